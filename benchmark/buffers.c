@@ -1,0 +1,115 @@
+#include "buffers.h"
+
+#include "device/device.h"
+#include "operator.h"
+#include "problem/error.h"
+#include "sweep.h"
+
+#include <stdlib.h>
+
+tw_status tw_arena_alloc(tw_arena *arena, int64_t bytes, void **memory)
+{
+    void **blocks = (void **)realloc((void *)arena->blocks, (arena->count + 1) * sizeof *blocks);
+    if (!blocks)
+        return tw_fail(TW_OUT_OF_MEMORY, "out of memory");
+    arena->blocks = blocks;
+    TW_TRY(tw_device_alloc((size_t)bytes, memory));
+    blocks[arena->count++] = *memory;
+    return TW_OK;
+}
+
+void tw_arena_release(tw_arena *arena)
+{
+    for (size_t i = 0; i < arena->count; ++i)
+        tw_device_free(arena->blocks[i]);
+    free((void *)arena->blocks);
+    *arena = (tw_arena){0};
+}
+
+tw_status tw_require_room(const tw_task *task, int copies)
+{
+    tw_device_info device;
+    TW_TRY(tw_device_query(&device));
+    double bytes = 0;
+    for (int i = 0; i < TW_MAX_TENSORS; ++i)
+        bytes += (double)task->inputs[i].bytes + (double)task->outputs[i].bytes;
+    if (bytes * copies > (double)device.memory_bytes)
+        return tw_fail(TW_OUT_OF_MEMORY,
+                       "the problem's tensors take %.1f GB, and measuring it takes %d times that, "
+                       "but the device has %.1f GB",
+                       bytes / 1e9, copies, (double)device.memory_bytes / 1e9);
+    return TW_OK;
+}
+
+static int64_t at_least_one(int64_t value)
+{
+    return value > 1 ? value : 1;
+}
+
+tw_filling tw_filling_of(const tw_task *task, int input, tw_pattern pattern)
+{
+    const tw_tensor *tensor = &task->inputs[input];
+    const int64_t terms = tw_operator_of(task)->terms(task);
+    return (tw_filling){.pattern = (int)pattern,
+                        .dtype = tensor->dtype,
+                        .seed = 1 + (uint32_t)input * TW_PATTERN_COUNT + pattern,
+                        /* About two outputs in five then meet a special value. */
+                        .rarity = terms < INT32_MAX ? 2 * (uint32_t)at_least_one(terms) : INT32_MAX,
+                        .channel_step = at_least_one(tensor->strides[1]),
+                        .channels = at_least_one(tensor->shape[1]),
+                        .batch_step = at_least_one(tensor->strides[0])};
+}
+
+tw_status tw_make_inputs(tw_arena *arena, const tw_task *task, tw_pattern pattern,
+                         tw_buffers *buffers)
+{
+    for (int i = 0; i < task->input_count; ++i) {
+        const tw_tensor *tensor = &task->inputs[i];
+        void *memory = NULL;
+        TW_TRY(tw_arena_alloc(arena, tensor->bytes, &memory));
+        buffers->inputs[i] = memory;
+        const int64_t count = tensor->bytes / tw_dtype_size(tensor->dtype);
+        TW_TRY(tw_device_launched(
+            tw_sweep_fill(tw_filling_of(task, i, pattern), memory, count, tw_device_stream())));
+    }
+    return TW_OK;
+}
+
+tw_status tw_make_outputs(tw_arena *arena, const tw_task *task, tw_buffers *buffers)
+{
+    for (int i = 0; i < task->output_count; ++i)
+        TW_TRY(tw_arena_alloc(arena, task->outputs[i].bytes, &buffers->outputs[i]));
+    return TW_OK;
+}
+
+tw_status tw_upload_numbers(void *to, int dtype, const double *numbers, int64_t count)
+{
+    const size_t bytes = (size_t)count * (size_t)tw_dtype_size(dtype);
+    void *encoded = malloc(bytes + 1);
+    if (!encoded)
+        return tw_fail(TW_OUT_OF_MEMORY, "out of memory");
+    for (int64_t i = 0; i < count; ++i) {
+        if (tw_is_index_type(dtype))
+            tw_index_store(dtype, encoded, i, (int64_t)numbers[i]);
+        else
+            tw_element_store(dtype, encoded, i, (float)numbers[i]);
+    }
+    const tw_status status = tw_device_upload(to, encoded, bytes);
+    free(encoded);
+    return status;
+}
+
+tw_status tw_download_number(const void *from, int dtype, int64_t offset, double *number)
+{
+    union {
+        tw_fp32 fp32;
+        tw_fp16 fp16;
+        tw_int32 int32;
+        tw_int64 int64;
+    } element = {.int64 = 0};
+    const int size = tw_dtype_size(dtype);
+    TW_TRY(tw_device_download(&element, (const char *)from + offset * size, (size_t)size));
+    *number = tw_is_index_type(dtype) ? (double)tw_index_load(dtype, &element, 0)
+                                      : tw_element_load(dtype, &element, 0);
+    return TW_OK;
+}

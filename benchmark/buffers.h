@@ -1,0 +1,32 @@
+/* Device memory for checking and timing: allocations that are freed together, and seeded inputs. */
+#ifndef TW_BENCHMARK_BUFFERS_H
+#define TW_BENCHMARK_BUFFERS_H
+
+#include "patterns.h"
+#include "problem/task.h"
+
+/* Starts as all zeros. */
+typedef struct tw_arena {
+    void **blocks;
+    size_t count;
+} tw_arena;
+
+tw_status tw_arena_alloc(tw_arena *arena, int64_t bytes, void **memory);
+void tw_arena_release(tw_arena *arena);
+
+/* Refuses a task of which `copies` times the tensors exceed the device's memory. Linux would grant
+ * such allocations and then kill the process. */
+tw_status tw_require_room(const tw_task *task, int copies);
+
+tw_filling tw_filling_of(const tw_task *task, int input, tw_pattern pattern);
+
+/* Allocates and fills every input. */
+tw_status tw_make_inputs(tw_arena *arena, const tw_task *task, tw_pattern pattern,
+                         tw_buffers *buffers);
+tw_status tw_make_outputs(tw_arena *arena, const tw_task *task, tw_buffers *buffers);
+
+/* Rounds numbers to a type, and puts them on the device. */
+tw_status tw_upload_numbers(void *to, int dtype, const double *numbers, int64_t count);
+tw_status tw_download_number(const void *from, int dtype, int64_t offset, double *number);
+
+#endif

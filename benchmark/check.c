@@ -1,0 +1,236 @@
+#include "check.h"
+
+#include "answers.h"
+#include "launch.h"
+#include "operator.h"
+#include "problem/keys.h"
+
+#include <stdlib.h>
+
+enum { GUARD_BYTES = 4096, WORKSPACE = TW_MAX_TENSORS, REGION_COUNT };
+
+/* No element is both, so one that is never written differs between the two runs. The first is NaN
+ * in every floating-point type. */
+static const uint8_t poisons[2] = {0xff, 0x5b};
+
+/* Memory that a kernel may write, between two guard bands. */
+typedef struct region {
+    uint8_t *start; /* Of the first band. */
+    int64_t bytes;  /* Between the bands. */
+} region;
+
+/* All that is needed to check kernels on one task. */
+typedef struct trial {
+    tw_task task;
+    bool is_ready;
+    tw_arena arena, workspace_arena;
+    tw_buffers answers[TW_PATTERN_COUNT];
+    uint64_t input_digests[TW_PATTERN_COUNT];
+    region regions[REGION_COUNT]; /* The outputs, and the workspace. */
+    uint64_t *scratch;
+} trial;
+
+struct tw_checker {
+    trial trials[1 + TW_MAX_NEIGHBOURS];
+    int trial_count;
+};
+
+static tw_status make_region(tw_arena *arena, int64_t bytes, region *made)
+{
+    void *start = NULL;
+    TW_TRY(tw_arena_alloc(arena, bytes + INT64_C(2) * GUARD_BYTES, &start));
+    *made = (region){start, bytes};
+    return TW_OK;
+}
+
+static void *inside(region r)
+{
+    return r.start ? r.start + GUARD_BYTES : NULL;
+}
+
+static tw_status digest_of(const trial *t, const tw_tensor *tensors, const void *const *memory,
+                           int count, uint64_t *digest)
+{
+    TW_TRY(tw_device_set(t->scratch, 0, sizeof *t->scratch));
+    for (int i = 0; i < count; ++i)
+        TW_TRY(tw_device_launched(
+            tw_sweep_digest(memory[i], tensors[i].bytes, t->scratch, tw_device_stream())));
+    return tw_device_download(digest, t->scratch, sizeof *digest);
+}
+
+static tw_status digest_inputs(const trial *t, tw_pattern pattern, uint64_t *digest)
+{
+    return digest_of(t, t->task.inputs, t->answers[pattern].inputs, t->task.input_count, digest);
+}
+
+static void clear_trial(trial *t)
+{
+    tw_arena_release(&t->arena);
+    tw_arena_release(&t->workspace_arena);
+    memset(t->regions, 0, sizeof t->regions);
+    t->is_ready = false;
+}
+
+static tw_status prepare_trial(trial *t)
+{
+    if (t->is_ready)
+        return TW_OK;
+    clear_trial(t);
+    void *scratch = NULL;
+    TW_TRY(tw_arena_alloc(&t->arena, sizeof *t->scratch, &scratch));
+    t->scratch = scratch;
+    for (int k = 0; k < t->task.output_count; ++k)
+        TW_TRY(make_region(&t->arena, t->task.outputs[k].bytes, &t->regions[k]));
+    for (tw_pattern pattern = TW_RANDOM; pattern < TW_PATTERN_COUNT; ++pattern) {
+        TW_TRY(tw_make_answers(&t->arena, &t->task, pattern, &t->answers[pattern]));
+        TW_TRY(digest_inputs(t, pattern, &t->input_digests[pattern]));
+    }
+    t->is_ready = true;
+    return TW_OK;
+}
+
+/* Of exactly the size that the kernel asks for, so that the guard band follows it closely. */
+static tw_status prepare_workspace(trial *t, const tw_kernel *kernel)
+{
+    const int64_t bytes = (int64_t)tw_kernel_workspace_bytes(kernel, &t->task);
+    if (bytes == t->regions[WORKSPACE].bytes)
+        return TW_OK;
+    tw_arena_release(&t->workspace_arena);
+    t->regions[WORKSPACE] = (region){0};
+    return bytes ? make_region(&t->workspace_arena, bytes, &t->regions[WORKSPACE]) : TW_OK;
+}
+
+static tw_status check_guards(const region *r, uint8_t poison, const char *name, tw_text *reason)
+{
+    for (int after = 0; after < 2; ++after) {
+        uint8_t band[GUARD_BYTES];
+        TW_TRY(tw_device_download(band, r->start + after * (GUARD_BYTES + r->bytes), sizeof band));
+        if (!reason->length && (band[0] != poison || memcmp(band, band + 1, sizeof band - 1) != 0))
+            tw_append(reason, "it wrote %s of %s", after ? "past the end" : "before the start",
+                      name);
+    }
+    return TW_OK;
+}
+
+static tw_status run_once(const trial *t, const tw_kernel *kernel, tw_pattern pattern, int run,
+                          uint64_t *digest, tw_text *reason)
+{
+    tw_buffers buffers = t->answers[pattern];
+    buffers.workspace = inside(t->regions[WORKSPACE]);
+    buffers.workspace_bytes = (size_t)t->regions[WORKSPACE].bytes;
+    for (int k = 0; k < TW_MAX_TENSORS; ++k)
+        buffers.outputs[k] = inside(t->regions[k]);
+    for (const region *r = t->regions; r < t->regions + REGION_COUNT; ++r)
+        if (r->start)
+            TW_TRY(
+                tw_device_set(r->start, poisons[run], (size_t)r->bytes + (size_t)2 * GUARD_BYTES));
+
+    tw_device_reverse_threads(run == 1);
+    const tw_status launched = tw_enqueue(kernel, &t->task, &buffers);
+    tw_device_reverse_threads(false);
+    TW_TRY(launched);
+
+    for (int k = 0; k < REGION_COUNT; ++k)
+        if (t->regions[k].start)
+            TW_TRY(check_guards(&t->regions[k], poisons[run],
+                                k == WORKSPACE ? "the workspace" : "an output", reason));
+    return digest_of(t, t->task.outputs, (const void *const *)buffers.outputs, t->task.output_count,
+                     digest);
+}
+
+static tw_status compare_outputs(const trial *t, tw_pattern pattern, tw_verdict *verdict,
+                                 tw_text *reason)
+{
+    for (int k = 0; k < t->task.output_count; ++k) {
+        char bytes[TW_MESSAGE_BYTES];
+        tw_text difference = tw_text_over(bytes, sizeof bytes);
+        const tw_comparison all = tw_comparison_of(&t->task, k, pattern, inside(t->regions[k]),
+                                                   t->answers[pattern].outputs[k]);
+        TW_TRY(tw_find_difference(&t->task.outputs[k], all, t->scratch, &difference));
+        if (difference.length) {
+            *(k == 0 ? &verdict->wrong_values : &verdict->wrong_indices) = true;
+            tw_append(reason, "%s%s", reason->length ? "; " : "", bytes);
+        }
+    }
+    return TW_OK;
+}
+
+static tw_status check_pattern(trial *t, const tw_kernel *kernel, tw_pattern pattern,
+                               tw_verdict *verdict, tw_text *reason)
+{
+    uint64_t first = 0, second = 0, inputs = 0;
+    TW_TRY(run_once(t, kernel, pattern, 0, &first, reason));
+    TW_TRY(compare_outputs(t, pattern, verdict, reason));
+    if (!reason->length)
+        TW_TRY(run_once(t, kernel, pattern, 1, &second, reason));
+    if (!reason->length && first != second)
+        tw_append(reason,
+                  "a second run gave other bits: a race, or an element that is not written");
+
+    TW_TRY(digest_inputs(t, pattern, &inputs));
+    if (inputs != t->input_digests[pattern]) {
+        tw_append(reason, "%sit wrote to an input", reason->length ? "; " : "");
+        t->is_ready = false; /* Or the next kernel would take the blame. */
+    }
+    verdict->wrong_values |= reason->length && !verdict->wrong_indices;
+    return TW_OK;
+}
+
+tw_status tw_check(tw_checker *checker, const tw_kernel *kernel, tw_verdict *verdict)
+{
+    static const char *const inputs[] = {"random inputs", "small integers", "special values"};
+    *verdict = (tw_verdict){0};
+    tw_text reason = tw_text_over(verdict->reason, sizeof verdict->reason);
+    TW_TRY(tw_check_needs(&checker->trials[0].task, kernel->needs, kernel->need_count));
+
+    for (trial *t = checker->trials; t < checker->trials + checker->trial_count; ++t) {
+        if (!tw_kernel_takes(kernel, &t->task))
+            continue;
+        TW_TRY(prepare_trial(t));
+        TW_TRY(prepare_workspace(t, kernel));
+        for (tw_pattern pattern = TW_RANDOM; pattern < TW_PATTERN_COUNT; ++pattern) {
+            TW_TRY(check_pattern(t, kernel, pattern, verdict, &reason));
+            if (!tw_verdict_is_wrong(verdict))
+                continue;
+            tw_append(&reason, " (on %s", inputs[pattern]);
+            if (t != checker->trials) {
+                tw_append(&reason, ", for ");
+                tw_append_task(&reason, &t->task);
+            }
+            tw_append(&reason, ")");
+            return TW_OK;
+        }
+    }
+    return TW_OK;
+}
+
+tw_status tw_checker_create(const tw_task *task, tw_checker **checker)
+{
+    *checker = NULL;
+    TW_TRY(tw_require_room(task, TW_PATTERN_COUNT + 1));
+    TW_TRY(tw_device_open());
+    tw_checker *made = calloc(1, sizeof *made);
+    if (!made)
+        return tw_fail(TW_OUT_OF_MEMORY, "no memory for the checker");
+
+    tw_problem neighbours[TW_MAX_NEIGHBOURS];
+    const int count = tw_operator_of(task)->neighbours(task, neighbours);
+    made->trials[made->trial_count++].task = *task;
+    for (int i = 0; i < count; ++i)
+        if (tw_task_from_problem(&neighbours[i], &made->trials[made->trial_count].task) == TW_OK)
+            ++made->trial_count;
+
+    const tw_status status = prepare_trial(&made->trials[0]);
+    if (status == TW_OK)
+        *checker = made;
+    else
+        tw_checker_destroy(made);
+    return status;
+}
+
+void tw_checker_destroy(tw_checker *checker)
+{
+    for (int i = 0; checker && i < checker->trial_count; ++i)
+        clear_trial(&checker->trials[i]);
+    free(checker);
+}

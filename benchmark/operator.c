@@ -1,0 +1,21 @@
+#include "operator.h"
+
+#include <math.h>
+
+const tw_operator *tw_operator_of(const tw_task *task)
+{
+    static const tw_operator *const operators[] = {[TW_POOL] = &tw_pool_operator};
+    return operators[task->problem.op];
+}
+
+tw_tolerance tw_sum_tolerance(int dtype, int64_t terms, double magnitude)
+{
+    if (dtype == TW_INT8)
+        return (tw_tolerance){0, 0};
+    /* One unit in the last place; fp32 gets two, for the scaling. */
+    const float relative = dtype == TW_FP32 ? 0x1p-22F : dtype == TW_FP16 ? 0x1p-10F : 0x1p-7F;
+    const double subnormal_step = dtype == TW_FP16 ? 0x1p-24 : 0;
+    /* Rounding errors of mixed signs grow as the root of their number (Higham and Mary). */
+    const double summing = 2 * sqrt((double)terms) * 0x1p-24 * magnitude;
+    return (tw_tolerance){relative, (float)(summing + subnormal_step)};
+}

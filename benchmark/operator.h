@@ -1,0 +1,39 @@
+/* What checking and benchmarking need to know of each operator. */
+#ifndef TW_BENCHMARK_OPERATOR_H
+#define TW_BENCHMARK_OPERATOR_H
+
+#include "problem/task.h"
+#include "sweep.h"
+
+enum { TW_MAX_NEIGHBOURS = 8 };
+
+/* A flag of a benchmark binary that sets one number of the problem. */
+typedef struct tw_flag {
+    const char *name, *meaning;
+    size_t offset; /* Of an int64_t, or an array of them, in tw_problem. */
+    int axis;      /* In such an array: 1 for the innermost axis, 2 for the next. Else 0. */
+    int64_t least;
+} tw_flag;
+
+typedef struct tw_operator {
+    /* The most input elements that go into one output element. */
+    int64_t (*terms)(const tw_task *task);
+    /* For the first output. Indices are always exact. */
+    tw_tolerance (*tolerance)(const tw_task *task, tw_pattern pattern);
+    /* Writes small problems like this one, but of ragged sizes. Some may be invalid. */
+    int (*neighbours)(const tw_task *task, tw_problem *problems);
+
+    const tw_flag *flags; /* Ends with a null name. */
+    /* Prints the heading of a benchmark's report. */
+    void (*print)(const tw_task *task, const char *kernel);
+} tw_operator;
+
+const tw_operator *tw_operator_of(const tw_task *task);
+
+extern const tw_operator tw_pool_operator;
+
+/* The tolerance for a sum, in fp32, of `terms` numbers whose magnitudes add up to `magnitude`,
+ * which is then scaled once and rounded to `dtype`. */
+tw_tolerance tw_sum_tolerance(int dtype, int64_t terms, double magnitude);
+
+#endif

@@ -1,0 +1,126 @@
+/* operator.h for pooling. */
+#include "operator.h"
+#include "problem/keys.h"
+
+#include <ctype.h>
+#include <stdio.h>
+
+static int64_t taps(const tw_task *task)
+{
+    return task->facts[TW_FACT_TAPS];
+}
+
+static tw_tolerance tolerance(const tw_task *task, tw_pattern pattern)
+{
+    if (task->problem.mode != TW_AVG)
+        return (tw_tolerance){0, 0};
+    /* A mean of fractions is at most 1 in magnitude, and the other patterns sum exactly. */
+    return tw_sum_tolerance(task->problem.dtype, taps(task), pattern == TW_RANDOM ? 1 : 0);
+}
+
+/* Takes whole periods off `length` while it stays above `least`. What divides both the length and
+ * the period still divides the result, so a kernel that took the one takes the other. */
+static int64_t shortened(int64_t length, int64_t least, int64_t period)
+{
+    return length > least ? least + (length - least) % period : length;
+}
+
+static int neighbours(const tw_task *task, tw_problem *problems)
+{
+    /* clang-format off */
+    static const struct { int64_t batch, channels, growth[TW_MAX_AXES]; bool is_least; } changes[] = {
+        {3, 0, {0, 0, 0}, false}, {1, 0, {1, 1, 1}, false}, {2, 0, {-1, -1, -1}, false},
+        {1, 16, {2, 5, 3}, false}, {1, 1, {3, 1, 2}, false}, {7, 0, {0, 0, 0}, true}};
+    /* clang-format on */
+    enum { COUNT = sizeof changes / sizeof *changes };
+    for (int i = 0; i < COUNT; ++i) {
+        tw_problem *p = &problems[i];
+        *p = task->problem;
+        p->is_view = false;
+        p->batch = changes[i].batch;
+        p->channels = shortened(p->channels, 16, 32) + changes[i].channels;
+        for (int axis = 0; axis < task->axes; ++axis) {
+            const bool adaptive = p->output_size[axis] != 0;
+            const int64_t extent = adaptive ? 1 : (p->window[axis] - 1) * p->dilation[axis] + 1;
+            const int64_t stride = adaptive ? 1 : p->stride[axis];
+            const int64_t period = stride * (axis == task->axes - 1 ? 16 : 4);
+            const int64_t least = extent - p->pad_left[axis] - p->pad_right[axis];
+            p->size[axis] = changes[i].is_least
+                                ? (least > 1 ? least : 1)
+                                : shortened(p->size[axis], extent + 3 * stride, period) +
+                                      changes[i].growth[axis];
+        }
+    }
+    return COUNT;
+}
+
+#define AT(field) offsetof(tw_problem, field)
+
+/* Composable Kernel's names. */
+static const tw_flag flags[] = {
+    {"n", "batch", AT(batch), 0, 0},
+    {"d", "input depth", AT(size), 3, 1},
+    {"h", "input height", AT(size), 2, 1},
+    {"w", "input width", AT(size), 1, 1},
+    {"c", "channels", AT(channels), 0, 1},
+    {"wz", "window depth", AT(window), 3, 1},
+    {"wy", "window height", AT(window), 2, 1},
+    {"wx", "window width", AT(window), 1, 1},
+    {"sz", "stride in depth", AT(stride), 3, 1},
+    {"sy", "stride in height", AT(stride), 2, 1},
+    {"sx", "stride in width", AT(stride), 1, 1},
+    {"dz", "dilation in depth", AT(dilation), 3, 1},
+    {"dy", "dilation in height", AT(dilation), 2, 1},
+    {"dx", "dilation in width", AT(dilation), 1, 1},
+    {"pdz", "padding in front", AT(pad_left), 3, 0},
+    {"pdzr", "padding behind", AT(pad_right), 3, 0},
+    {"phy", "padding above", AT(pad_left), 2, 0},
+    {"phyr", "padding below", AT(pad_right), 2, 0},
+    {"pwx", "padding on the left", AT(pad_left), 1, 0},
+    {"pwxr", "padding on the right", AT(pad_right), 1, 0},
+    {"od", "adaptive output depth", AT(output_size), 3, 1},
+    {"oh", "adaptive output height", AT(output_size), 2, 1},
+    {"ow", "adaptive output width", AT(output_size), 1, 1},
+    {0},
+};
+
+/* As in "NHWC = 1x16x16x32". */
+static void append_shape(tw_text *text, int layout, const tw_tensor *tensor)
+{
+    for (const char *letter = tw_word_for("layout", layout); *letter; ++letter)
+        tw_append(text, "%c", toupper(*letter));
+    tw_append(text, " = ");
+    if (!tw_is_channels_last(layout)) {
+        tw_append_list(text, tensor->shape, tensor->rank, "x");
+        return;
+    }
+    tw_append_list(text, tensor->shape, 1, "");
+    tw_append(text, "x");
+    tw_append_list(text, tensor->shape + 2, tensor->rank - 2, "x");
+    tw_append(text, "x");
+    tw_append_list(text, tensor->shape + 1, 1, "");
+}
+
+static void print(const tw_task *task, const char *kernel)
+{
+    const tw_problem *p = &task->problem;
+    char bytes[TW_MESSAGE_BYTES];
+    tw_text text = tw_text_over(bytes, sizeof bytes);
+    tw_append(&text, "Pooling %dD benchmark: %s\n  Input: ", task->axes, kernel);
+    append_shape(&text, p->layout, &task->inputs[0]);
+    tw_append(&text, "\n  Output: ");
+    append_shape(&text, p->layout, &task->outputs[0]);
+    tw_append(&text, "\n  Window: ");
+    if (task->facts[TW_FACT_ADAPTIVE]) {
+        tw_append(&text, "adaptive");
+    } else {
+        tw_append_list(&text, p->window, task->axes, "x");
+        tw_append(&text, ", stride: ");
+        tw_append_list(&text, p->stride, task->axes, "x");
+        tw_append(&text, ", dilation: ");
+        tw_append_list(&text, p->dilation, task->axes, "x");
+    }
+    puts(bytes);
+}
+
+const tw_operator tw_pool_operator = {taps, tolerance, neighbours, flags, print};

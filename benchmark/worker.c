@@ -1,0 +1,179 @@
+/* The tuner's worker: one long-lived process that keeps a problem's data on the device and tries
+ * kernels on it. If a kernel crashes or hangs, only this process is lost.
+ *
+ * It answers each line of standard input with one line:
+ *
+ *   problem TEXT    ok FLOOR_US IS_WARM
+ *   load PATH       ok
+ *   try NAME        ok TIME_US SPREAD, or wrong REASON
+ *   race NAME...    ok FLOOR_US SPREAD, then TIME_US SPREAD for each
+ *
+ * or with "unsupported", "crashed" or "fault" (of the machine, not the kernel) and a reason. The
+ * simulator's answers have no numbers.
+ */
+#define _GNU_SOURCE
+#include "check.h"
+#include "device/device.h"
+#include "timer.h"
+
+#include <dlfcn.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+enum { SCREENING_ROUNDS = 5, FINAL_ROUNDS = 15 };
+
+/* A module's one export. It returns NULL for a name that it does not hold. */
+typedef const tw_kernel *(*module_lookup)(const char *name);
+
+typedef struct module {
+    module_lookup lookup;
+    struct module *next;
+} module;
+
+typedef struct worker {
+    module *modules;
+    tw_checker *checker;
+    tw_timer *timer; /* NULL on the simulator. */
+} worker;
+
+static tw_status set_problem(worker *w, const char *text, tw_text *answer)
+{
+    tw_checker_destroy(w->checker);
+    tw_timer_destroy(w->timer);
+    w->checker = NULL;
+    w->timer = NULL;
+
+    tw_task task;
+    tw_device_info device;
+    TW_TRY(tw_task_from_text(text, &task));
+    TW_TRY(tw_device_query(&device));
+    if (!device.is_simulated)
+        TW_TRY(tw_timer_create(&task, false, &w->timer));
+    TW_TRY(tw_checker_create(&task, &w->checker));
+    tw_append(answer, "ok");
+    if (w->timer) {
+        const tw_race race = {.with_floor = true, .warmups = 1, .rounds = SCREENING_ROUNDS};
+        tw_race_result result;
+        TW_TRY(tw_timer_race(w->timer, &race, &result));
+        tw_append(answer, " %.9g %d", result.floor.microseconds, tw_timer_is_warm(w->timer));
+    }
+    return TW_OK;
+}
+
+static tw_status load_module(worker *w, const char *path, tw_text *answer)
+{
+    void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    void *symbol = library ? dlsym(library, "tw_module_kernel") : NULL;
+    if (!symbol)
+        return tw_fail(TW_INVALID_ARGUMENT, "%s", dlerror());
+    module *loaded = malloc(sizeof *loaded);
+    if (!loaded)
+        return tw_fail(TW_OUT_OF_MEMORY, "out of memory");
+    memcpy((void *)&loaded->lookup, (const void *)&symbol, sizeof symbol);
+    loaded->next = w->modules;
+    w->modules = loaded;
+    tw_append(answer, "ok");
+    return TW_OK;
+}
+
+static tw_status find_kernel(const worker *w, const char *name, const tw_kernel **kernel)
+{
+    if (!w->checker)
+        return tw_fail(TW_INVALID_ARGUMENT, "no problem is set");
+    for (const module *m = w->modules; m; m = m->next) {
+        *kernel = m->lookup(name);
+        if (*kernel)
+            return TW_OK;
+    }
+    return tw_fail(TW_INVALID_ARGUMENT, "no loaded module holds %s", name);
+}
+
+static void append_timing(tw_text *answer, tw_timing timing)
+{
+    tw_append(answer, " %.9g %.4g", timing.microseconds, timing.spread);
+}
+
+static tw_status try_kernel(worker *w, const char *name, tw_text *answer)
+{
+    tw_race race = {.kernel_count = 1, .rounds = SCREENING_ROUNDS};
+    tw_verdict verdict;
+    TW_TRY(find_kernel(w, name, &race.kernels[0]));
+    TW_TRY(tw_check(w->checker, race.kernels[0], &verdict));
+    if (tw_verdict_is_wrong(&verdict)) {
+        tw_append(answer, "wrong %s", verdict.reason);
+        return TW_OK;
+    }
+    tw_append(answer, "ok");
+    if (w->timer) {
+        tw_race_result result;
+        TW_TRY(tw_timer_race(w->timer, &race, &result));
+        append_timing(answer, result.kernels[0]);
+    }
+    return TW_OK;
+}
+
+static tw_status race_kernels(worker *w, char *names, tw_text *answer)
+{
+    tw_race race = {.with_floor = true, .warmups = 1, .rounds = FINAL_ROUNDS};
+    if (!w->timer)
+        return tw_fail(TW_INVALID_ARGUMENT, "there is nothing to time");
+    while (names) {
+        if (race.kernel_count == TW_MAX_RIVALS)
+            return tw_fail(TW_INVALID_ARGUMENT, "a race takes at most %d kernels", TW_MAX_RIVALS);
+        TW_TRY(find_kernel(w, strsep(&names, " "), &race.kernels[race.kernel_count++]));
+    }
+    tw_race_result result;
+    TW_TRY(tw_timer_race(w->timer, &race, &result));
+    tw_append(answer, "ok");
+    append_timing(answer, result.floor);
+    for (int i = 0; i < race.kernel_count; ++i)
+        append_timing(answer, result.kernels[i]);
+    return TW_OK;
+}
+
+static void serve(worker *w, char *line, FILE *answers)
+{
+    char bytes[2 * TW_MESSAGE_BYTES];
+    tw_text answer = tw_text_over(bytes, sizeof bytes);
+    line[strcspn(line, "\n")] = '\0';
+    const char *command = strsep(&line, " ");
+    const bool runs_kernels = strcmp(command, "try") == 0 || strcmp(command, "race") == 0;
+    const tw_status status = !line ? tw_fail(TW_INVALID_ARGUMENT, "%s needs an argument", command)
+                             : strcmp(command, "problem") == 0 ? set_problem(w, line, &answer)
+                             : strcmp(command, "load") == 0    ? load_module(w, line, &answer)
+                             : strcmp(command, "try") == 0     ? try_kernel(w, line, &answer)
+                             : strcmp(command, "race") == 0
+                                 ? race_kernels(w, line, &answer)
+                                 : tw_fail(TW_INVALID_ARGUMENT, "unknown command %s", command);
+    if (status == TW_OK)
+        fprintf(answers, "%s\n", bytes);
+    else
+        fprintf(answers, "%s %s\n",
+                runs_kernels && status == TW_UNSUPPORTED    ? "unsupported"
+                : runs_kernels && status == TW_DEVICE_ERROR ? "crashed"
+                                                            : "fault",
+                tw_last_error());
+    fflush(answers);
+}
+
+int main(void)
+{
+    /* A kernel that never ends must not outlive a tuner that was killed. */
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    /* Whatever a kernel prints goes to standard error, and cannot be taken for an answer. */
+    FILE *answers = fdopen(dup(STDOUT_FILENO), "w");
+    if (!answers || dup2(STDERR_FILENO, STDOUT_FILENO) < 0) {
+        perror("worker");
+        _exit(EXIT_FAILURE);
+    }
+    static worker w;
+    static char line[16384];
+    while (fgets(line, sizeof line, stdin))
+        serve(&w, line, answers);
+    fclose(answers);
+    return EXIT_SUCCESS;
+}

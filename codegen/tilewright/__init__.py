@@ -1,0 +1,3 @@
+"""Tilewright: a code-generating tile engine."""
+
+__version__ = "0.1.0"

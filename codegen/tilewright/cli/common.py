@@ -1,0 +1,78 @@
+"""Options and printing that several commands share."""
+
+import contextlib
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+
+from tilewright.config.document import suggestion
+from tilewright.config.load import Config
+from tilewright.devices import choose_target
+from tilewright.errors import InputError
+from tilewright.results.report import printable
+from tilewright.targets import Target
+
+DEFAULT_STORE = Path("tilewright.db")
+
+Configs = Annotated[list[Path], typer.Argument(metavar="CONFIG...", help="YAML files.")]
+OptionalConfigs = Annotated[
+    list[Path] | None, typer.Argument(metavar="[CONFIG...]", help="Keep to their problems.")
+]
+TargetName = Annotated[
+    str | None,
+    typer.Option(
+        "--target",
+        envvar="TILEWRIGHT_TARGET",
+        help="cpu, cuda, hip or sim, with a chip if you like, as in hip:gfx942.",
+    ),
+]
+StorePath = Annotated[
+    Path, typer.Option("--db", envvar="TILEWRIGHT_DB", help="The store of results.")
+]
+Folder = Annotated[Path, typer.Option("--output", "-o", file_okay=False, help="Where to write.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")]
+OnlyIds = Annotated[
+    list[str] | None, typer.Option("--only", help="Only the problem with this id. Repeatable.")
+]
+
+
+def notify(message: str) -> None:
+    print(message, file=sys.stderr)
+
+
+def emit(lines: Iterable[str]) -> None:
+    for line in lines:
+        print(line)
+
+
+def target_for(name: str | None, configs: Sequence[Config]) -> Target:
+    """The flag's target, else the configs', else this machine's."""
+    named = sorted({config.target for config in configs if config.target})
+    if not name and len(named) > 1:
+        raise InputError(f"the configs are for {' and '.join(named)}; choose with --target")
+    target = choose_target(name or next(iter(named), None))
+    notify(f"target: {target}")
+    return target
+
+
+def require_known(kind: str, wanted: Iterable[str], known: Sequence[str]) -> None:
+    for name in wanted:
+        if name not in known:
+            raise InputError(f"there is no {kind} '{name}'; {suggestion(name, known)}")
+
+
+@contextlib.contextmanager
+def progress_bar() -> Iterator[Callable[[str, int, int], None]]:
+    label = TextColumn("{task.description}", markup=False)
+    columns = (label, BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
+    # Drawn seldom, because on the CPU it competes with the kernels that are being timed.
+    with Progress(*columns, console=Console(stderr=True), refresh_per_second=2) as bar:
+        task = bar.add_task("starting", total=None)
+        yield lambda text, done, total: bar.update(
+            task, description=printable(text), completed=done, total=total
+        )

@@ -1,0 +1,1 @@
+"""Rendering kernels, and compiling them."""

@@ -1,0 +1,106 @@
+"""Compiles kernels into modules that a running program can load.
+
+A compiler takes seconds to start and a fraction of one for a kernel, so kernels are compiled in
+batches. The cache still knows each kernel alone: its entry is a link to the batch that holds it.
+"""
+
+import functools
+import math
+import os
+from collections.abc import Iterable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from pathlib import Path
+from types import TracebackType
+from typing import Self
+
+from tilewright import cache, resources
+from tilewright.compiler.render import Header, render_generics, render_template
+from tilewright.toolchain import CORES, CompileError, Toolchain
+
+LARGEST_BATCH = 25
+
+Compiled = dict[str, Path | CompileError]
+
+
+def build_with_benchmark(toolchain: Toolchain, *sources: str, shared: bool) -> Path:
+    """Builds host sources together with the checker, the timer and all that they rest on."""
+    groups = ("problem", "device_sources", "benchmark")
+    host = [path for group in groups for path in toolchain.sources(group)]
+    kernels = [cache.cached_text(render_generics(), ".c"), *resources.files("benchmark/sweep.c")]
+    kernels += toolchain.sources("kernel_sources")
+    return toolchain.build(host + resources.files(*sources), kernels, shared=shared)
+
+
+class ModuleBuilder:
+    """Compiles on all cores, in the background."""
+
+    def __init__(self, toolchain: Toolchain) -> None:
+        self._toolchain = toolchain
+        self._pool = ThreadPoolExecutor(CORES)
+        self._batches: dict[str, Future[Compiled]] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        traceback: TracebackType | None,
+    ) -> None:
+        self._pool.shutdown(cancel_futures=True)
+
+    def start(self, headers: Iterable[Header]) -> None:
+        """Begins to compile those that are not in the cache, roughly in this order."""
+        # Kernels of one name cannot share a translation unit. A second is compiled when asked for.
+        wanted = {
+            header.name: header
+            for header in headers
+            if header.digest not in self._batches and not self._link_of(header).exists()
+        }
+        missing = list(wanted.values())
+        batch_count = CORES * math.ceil(len(missing) / (CORES * LARGEST_BATCH))
+        size = math.ceil(len(missing) / batch_count) if missing else 1
+        for first in range(0, len(missing), size):
+            batch = missing[first : first + size]
+            future = self._pool.submit(self._compile, batch)
+            self._batches |= {header.digest: future for header in batch}
+
+    def wait(self) -> None:
+        wait(self._batches.values())
+
+    def module_of(self, header: Header) -> Path:
+        """Raises CompileError if the kernel itself is at fault."""
+        self.start([header])
+        batch = self._batches.get(header.digest)
+        outcome = batch.result()[header.digest] if batch else self._link_of(header)
+        if isinstance(outcome, CompileError):
+            raise outcome
+        return outcome.resolve()
+
+    def _key(self, *headers: Header) -> str:
+        digests = (header.digest for header in headers)
+        return cache.digest(self._toolchain.kernel.identity, *self._toolchain.link_flags, *digests)
+
+    def _link_of(self, header: Header) -> Path:
+        return cache.entry(self._key(header), ".kernel")
+
+    def _compile(self, batch: Sequence[Header]) -> Compiled:
+        try:
+            module = cache.cached(self._key(*batch), ".so", functools.partial(self._make, batch))
+        except CompileError as error:
+            if len(batch) == 1:
+                return {batch[0].digest: error}
+            half = len(batch) // 2
+            return self._compile(batch[:half]) | self._compile(batch[half:])
+        for header in batch:
+            relative = os.path.relpath(module, self._link_of(header).parent)
+            point_at_module = functools.partial(os.symlink, relative)
+            cache.cached(self._key(header), ".kernel", point_at_module)
+        return {header.digest: module for header in batch}
+
+    def _make(self, batch: Sequence[Header], module: Path) -> None:
+        source, compiled = module.with_suffix(".c"), module.with_suffix(".o")
+        source.write_text(render_template("module.c.j2", headers=batch), encoding="utf-8")
+        self._toolchain.kernel.run("-c", source, "-o", compiled)
+        self._toolchain.link([compiled], module, shared=True)

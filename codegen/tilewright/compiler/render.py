@@ -1,0 +1,99 @@
+"""Turns kernels into C."""
+
+import functools
+import textwrap
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import jinja2
+
+from tilewright import cache
+from tilewright.errors import InputError
+from tilewright.ops import OPERATORS
+from tilewright.ops.kernel import Kernel
+from tilewright.ops.problem import Need
+from tilewright.resources import ROOT
+from tilewright.toolchain import headers_digest
+
+# All that a kernel header can include.
+_KERNEL_HEADERS = ("runtime/kernel/**/*.h", "runtime/problem/task.h", "runtime/include/*.h")
+_ENUM_PREFIXES = dict.fromkeys(("op", "dtype", "layout", "mode", "index_dtype"), "TW_")
+_ENUM_PREFIXES["index"] = "TW_INDEX_"
+
+
+@dataclass(frozen=True)
+class Header:
+    name: str
+    text: str
+    entry: Mapping[str, int | str]
+
+    @functools.cached_property
+    def digest(self) -> str:
+        """Of the header and all that it includes."""
+        return cache.digest(self.text, headers_digest(*_KERNEL_HEADERS))
+
+
+def _c_value(need: Need, kernel: Kernel) -> str:
+    if need.fact in _ENUM_PREFIXES:
+        return _ENUM_PREFIXES[need.fact] + kernel.subject.settings.get(need.fact, "none").upper()
+    return "INT32_MAX" if need.value == 2**31 - 1 else str(need.value)
+
+
+def _comment(text: str) -> str:
+    return (
+        textwrap.fill(" ".join(text.split()), 100, initial_indent=" * ", subsequent_indent=" * ")
+        + "\n"
+    )
+
+
+def _c_string_lines(text: str) -> list[str]:
+    return [f'"{line}"' for line in textwrap.wrap(text, 88, drop_whitespace=False)]
+
+
+@functools.cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(ROOT / "templates"),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+        auto_reload=False,
+    )
+    environment.filters.update(c_value=_c_value, comment=_comment, c_string_lines=_c_string_lines)
+    return environment
+
+
+def render_template(template: str, **values: object) -> str:
+    try:
+        return _environment().get_template(template).render(values)
+    except jinja2.TemplateSyntaxError as error:
+        raise InputError(f"{error.filename}:{error.lineno}: {error.message}") from error
+    except jinja2.TemplateError as error:
+        raise InputError(f"templates/{template}: {error}") from error
+
+
+def render(kernel: Kernel) -> Header:
+    text = render_template(kernel.template, kernel=kernel, name=kernel.name)
+    return Header(kernel.name, text, kernel.entry)
+
+
+def render_generics() -> str:
+    """The source that defines tw_generic_kernel."""
+    headers = {name: render(operator.generic()) for name, operator in OPERATORS.items()}
+    return render_template("generics.c.j2", headers=headers)
+
+
+def write_if_changed(path: Path, text: str) -> None:
+    """An unchanged file keeps its time, so a build system leaves it alone."""
+    data = text.encode()
+    if not path.is_file() or path.read_bytes() != data:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(data)
+
+
+def write_header(kernel: Kernel, folder: Path) -> Path:
+    path = folder / f"{kernel.name}.h"
+    write_if_changed(path, render(kernel).text)
+    return path

@@ -1,0 +1,1 @@
+"""Configs: reading YAML, and expanding it into problems and kernels."""

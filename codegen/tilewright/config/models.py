@@ -1,0 +1,157 @@
+"""The shape of a config, as pydantic models over the text of a Document."""
+
+import functools
+import re
+from typing import Annotated, Any
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    create_model,
+)
+
+from tilewright.ops.kernel import Kernel, Operator, Specialization, Tile
+from tilewright.ops.problem import usual_word
+from tilewright.targets import split_target
+
+FORMAT = 1
+LONGEST_RANGE = 4096
+LARGEST_NUMBER = 2**31 - 1
+
+
+def _positive(text: object) -> int:
+    if not isinstance(text, str) or not re.fullmatch(r"[-+]?[0-9]{1,18}", text):
+        raise ValueError(f"expected a whole number, not {text!r}")
+    if not 1 <= int(text) <= LARGEST_NUMBER:
+        raise ValueError(f"expected a number from 1 to {LARGEST_NUMBER}, not {int(text)}")
+    return int(text)
+
+
+def _listed(value: object) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+Positive = Annotated[int, BeforeValidator(_positive)]
+
+
+class _Strict(BaseModel):
+    model_config = ConfigDict(extra="forbid", defer_build=True)
+
+
+class Range(_Strict):
+    min: Positive
+    max: Positive
+    step: Positive = 1
+    exclude: Annotated[list[Positive], BeforeValidator(_listed)] = []
+
+
+def _choices(value: object) -> list[Any]:
+    """One value, a list or a range, as a list."""
+    if not isinstance(value, dict):
+        return _listed(value)
+    bounds = Range.model_validate(value)
+    if bounds.min > bounds.max:
+        raise ValueError(f"min, {bounds.min}, is above max, {bounds.max}")
+    numbers = range(bounds.min, bounds.max + 1, bounds.step)
+    if len(numbers) > LONGEST_RANGE:
+        raise ValueError(f"the range has {len(numbers)} values; the limit is {LONGEST_RANGE}")
+    excluded = set(bounds.exclude)
+    return [str(number) for number in numbers if number not in excluded]
+
+
+def _tile(value: object) -> Tile:
+    factors = re.split(r"\s*[xX]\s*", value) if isinstance(value, str) else _listed(value)
+    try:
+        return tuple(map(_positive, factors))
+    except ValueError:
+        raise ValueError(f"expected positive factors, as in 2x4, not {value!r}") from None
+
+
+def _distinct(values: list[Any]) -> list[Any]:
+    if not values:
+        raise ValueError("there is no value to try")
+    return list(dict.fromkeys(values))
+
+
+def _each(kind: Any) -> Any:  # noqa: ANN401
+    return Annotated[list[kind], BeforeValidator(_choices), AfterValidator(_distinct)]
+
+
+def _word(key: str) -> Any:  # noqa: ANN401
+    return Annotated[str, AfterValidator(functools.partial(usual_word, key))]
+
+
+def _lowered(value: object) -> object:
+    return value.lower() if isinstance(value, str) else value
+
+
+def _target(text: str) -> str:
+    split_target(text)
+    return text
+
+
+def _format(number: int) -> int:
+    if number > FORMAT:
+        raise ValueError(f"this Tilewright reads format {FORMAT}, not {number}; upgrade it")
+    return number
+
+
+Op = Annotated[str, AfterValidator(functools.partial(usual_word, "op"))]
+
+
+class Measured(_Strict):
+    """What `report --yaml` notes beside a kernel."""
+
+    time_us: float = Field(gt=0, allow_inf_nan=False)
+    floor_us: float = Field(gt=0, allow_inf_nan=False)
+
+
+class KernelHead(BaseModel):
+    """The keys that decide which others a kernel entry may have."""
+
+    model_config = ConfigDict(defer_build=True)
+    op: Op | None = None
+    algorithm: Annotated[str, BeforeValidator(_lowered)]
+
+
+class ProblemHead(BaseModel):
+    """The keys of a problem entry that are not the problem's own, which C checks."""
+
+    model_config = ConfigDict(extra="allow", defer_build=True)
+    id: str | None = None
+    op: Op | None = None
+    count: Positive = 1
+    kernels: list[dict[str, Any]] | None = None
+
+
+class File(_Strict):
+    format: Annotated[Positive, AfterValidator(_format)] = FORMAT
+    op: Op | None = None
+    target: Annotated[str, AfterValidator(_target)] | None = None
+    device: str | None = None
+    kernels: list[dict[str, Any]] | None = None
+    problems: list[dict[str, Any]] = []
+
+
+def kernel_model(operator: Operator, algorithm: type[Kernel]) -> type[BaseModel]:
+    return _kernel_model(tuple(operator.traits), algorithm)
+
+
+@functools.cache
+def _kernel_model(traits: tuple[str, ...], algorithm: type[Kernel]) -> type[BaseModel]:
+    kinds = {trait: _word(trait) for trait in traits}
+    for knob, kind in algorithm.knob_types().items():
+        kinds[knob] = Annotated[Tile, BeforeValidator(_tile)] if kind == Tile else Positive
+    kinds["specialize"] = Annotated[Specialization, BeforeValidator(_lowered)]
+    fields: dict[str, Any] = {name: (_each(kind), None) for name, kind in kinds.items()}
+    return create_model(
+        algorithm.__name__,
+        __base__=_Strict,
+        op=(str, None),
+        algorithm=(str, ...),
+        measured=(Measured, None),
+        **fields,
+    )

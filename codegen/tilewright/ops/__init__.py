@@ -1,0 +1,21 @@
+"""The operators: each one's problem, and its algorithms with their knobs and rules."""
+
+from collections.abc import Mapping
+
+from tilewright.ops import pool
+from tilewright.ops.kernel import Kernel, Operator, Specialization, Tile
+from tilewright.ops.problem import Problem
+
+OPERATORS: Mapping[str, Operator] = {operator.name: operator for operator in (pool.OPERATOR,)}
+
+
+def kernel_from_entry(subject: Problem, entry: Mapping[str, int | str]) -> Kernel | None:
+    """The inverse of Kernel.entry. None if today's algorithms have no such kernel."""
+    algorithm = OPERATORS[subject.op].algorithm(str(entry["algorithm"]))
+    if algorithm is None or {*algorithm.knob_types(), "algorithm", "specialize"} != set(entry):
+        return None
+    knobs = {
+        name: tuple(map(int, str(entry[name]).split("x"))) if kind == Tile else entry[name]
+        for name, kind in algorithm.knob_types().items()
+    }
+    return algorithm(subject, Specialization(str(entry["specialize"])), **knobs)

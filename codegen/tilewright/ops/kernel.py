@@ -1,0 +1,166 @@
+"""What every algorithm has in common. An algorithm is a subclass of Kernel and a template."""
+
+import dataclasses
+import functools
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any, ClassVar, NamedTuple, TypeVar
+
+from tilewright.ops.problem import Need, Problem, Relation
+from tilewright.targets import Target
+
+Tile = tuple[int, ...]
+Knob = int | Tile
+
+EVERY_PLATFORM = ("cpu", "cuda", "hip", "sim")
+COOPERATIVE_PLATFORMS = ("cuda", "hip", "sim")
+
+
+class Specialization(StrEnum):
+    """How much of a problem is compiled into a kernel, beyond its traits."""
+
+    NONE = "none"
+    WINDOW = "window"
+    SHAPE = "shape"
+
+
+class Objection(NamedTuple):
+    rule: str
+    reason: str
+
+
+_Check = TypeVar("_Check", bound=Callable[..., Iterator[str]])
+
+
+def rule(check: _Check) -> _Check:
+    """Marks a method that yields the reasons why a kernel cannot run on a target."""
+    check.__dict__["check_kind"] = "rule"
+    return check
+
+
+def advice(check: _Check) -> _Check:
+    """Marks a method that yields the reasons why a kernel is probably slow on its subject."""
+    check.__dict__["check_kind"] = "advice"
+    return check
+
+
+def times(factors: Tile) -> str:
+    return "x".join(map(str, factors))
+
+
+@dataclass(frozen=True, eq=False)
+class Kernel:
+    """One configuration of an algorithm. The fields that a subclass adds are its knobs.
+
+    Of `subject`, the problem that it was made for, only the facts in `fixed` may shape the header:
+    kernels with the same name are the same kernel.
+    """
+
+    op: ClassVar[str]
+    algorithm: ClassVar[str]
+    platforms: ClassVar[tuple[str, ...]] = EVERY_PLATFORM
+    specializations: ClassVar[tuple[Specialization, ...]] = tuple(Specialization)
+
+    subject: Problem
+    specialize: Specialization
+
+    @classmethod
+    def knob_types(cls) -> dict[str, Any]:
+        own = dataclasses.fields(cls)[len(dataclasses.fields(Kernel)) :]
+        return {knob.name: knob.type for knob in own}
+
+    @classmethod
+    def default_knobs(cls, subject: Problem, target: Target) -> dict[str, Knob]:
+        """For the knobs that a config leaves out."""
+        raise NotImplementedError
+
+    @property
+    def name(self) -> str:
+        """Of the header, its symbols, the binary and the results."""
+        raise NotImplementedError
+
+    @property
+    def example(self) -> Problem:
+        """A problem that the kernel takes: the default of its benchmark binary."""
+        raise NotImplementedError
+
+    def fixed_facts(self) -> Iterator[str]:
+        """The facts of the subject that are compiled in."""
+        yield "op"
+
+    def limits(self) -> Iterator[Need]:
+        """What the kernel needs of a problem besides its fixed facts."""
+        yield from ()
+
+    @property
+    def template(self) -> str:
+        return f"{self.op}/{self.algorithm}.h.j2"
+
+    @property
+    def knobs(self) -> dict[str, Knob]:
+        return {name: getattr(self, name) for name in sorted(self.knob_types())}
+
+    @property
+    def entry(self) -> dict[str, int | str]:
+        """The entry of a config that gives this kernel for its subject, and no other."""
+        knobs = {k: times(v) if isinstance(v, tuple) else v for k, v in self.knobs.items()}
+        return {"algorithm": self.algorithm, **knobs, "specialize": self.specialize.value}
+
+    @functools.cached_property
+    def fixed(self) -> Mapping[str, int]:
+        return {fact: self.subject.facts[fact] for fact in self.fixed_facts()}
+
+    @functools.cached_property
+    def needs(self) -> tuple[Need, ...]:
+        exact = (Need(fact, Relation.IS, value) for fact, value in self.fixed.items())
+        return (*exact, *self.limits())
+
+    @rule
+    def runs_on_target(self, target: Target) -> Iterator[str]:
+        if target.platform not in self.platforms:
+            yield f"{self.algorithm} runs on {', '.join(self.platforms)}, not on {target.platform}"
+
+    @rule
+    def can_be_specialized_so(self, target: Target) -> Iterator[str]:
+        if self.specialize not in self.specializations:
+            yield f"{self.algorithm} needs specialize to be {' or '.join(self.specializations)}"
+
+    def objection(self, target: Target) -> Objection | None:
+        """The first rule that the kernel breaks. A rule may take those before it for granted."""
+        return self._first_failure("rule", target)
+
+    def doubt(self, target: Target) -> Objection | None:
+        """The first advice that a kernel without objections goes against."""
+        return self._first_failure("advice", target)
+
+    def _first_failure(self, kind: str, target: Target) -> Objection | None:
+        for name in _checks(type(self), kind):
+            for reason in getattr(self, name)(target):
+                return Objection(name, reason)
+        return None
+
+
+@functools.cache
+def _checks(algorithm: type, kind: str) -> list[str]:
+    members = (item for base in reversed(algorithm.__mro__) for item in vars(base).items())
+    marked = (name for name, member in members if getattr(member, "check_kind", None) == kind)
+    return list(dict.fromkeys(marked))
+
+
+@dataclass(frozen=True)
+class Operator:
+    name: str
+    algorithms: tuple[type[Kernel], ...]  # The first is the generic one.
+    traits: Mapping[str, str | None]  # With the word that a problem's text leaves out, if any.
+    example: Callable[[Mapping[str, str]], Problem]  # A small problem with these traits.
+
+    def algorithm(self, name: str) -> type[Kernel] | None:
+        return next((each for each in self.algorithms if each.algorithm == name), None)
+
+    def traits_of(self, problem: Problem) -> dict[str, str]:
+        words = {key: problem.settings.get(key, usual) for key, usual in self.traits.items()}
+        return {key: word for key, word in words.items() if word is not None}
+
+    def generic(self, subject: Problem | None = None) -> Kernel:
+        return self.algorithms[0](subject or self.example({}), Specialization.NONE)

@@ -1,0 +1,307 @@
+"""What the pooling algorithms share: traits, specialisation, names and common rules."""
+
+import functools
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from tilewright.ops.kernel import Kernel, Knob, Specialization, Tile, rule, times
+from tilewright.ops.problem import ELEMENT_BYTES, Need, Problem, Relation
+from tilewright.targets import Target
+
+TRAITS = {
+    "dtype": None,
+    "layout": None,
+    "mode": None,
+    "index": "false",
+    "index_dtype": "",
+    "propagate_nan": "true",
+}
+WINDOW_KEYS = ("window", "stride", "dilation", "pad_left", "pad_right")
+INT32_MAX = 2**31 - 1
+LONGEST_TILE = 32  # TW_LONGEST_TILE
+LONGEST_INT8_SUM = 32768  # TW_LONGEST_INT8_SUM
+LARGEST_GPU_BLOCK = 1024
+LARGEST_CPU_BLOCK = 2**20
+
+
+def small_problem(op: str, traits: Mapping[str, str]) -> Problem:
+    """The default problem of Composable Kernel's benchmark."""
+    settings = {"dtype": "fp16", "layout": "nhwc", "mode": "max"}
+    settings |= {key: word for key, word in traits.items() if word}
+    size = (4, 16, 16)[5 - len(settings["layout"]) :]
+    return Problem.of({"op": op, **settings, "channels": 32, "size": size, "window": 2})
+
+
+@dataclass(frozen=True)
+class Axis:
+    """One spatial axis of a problem."""
+
+    letter: str
+    size: int
+    output: int
+    window: int
+    stride: int
+    dilation: int
+    pad_left: int
+    pad_right: int
+
+    @property
+    def extent(self) -> int:
+        """From a window's first tap to its last."""
+        return (self.window - 1) * self.dilation + 1
+
+
+@functools.lru_cache(maxsize=1024)
+def axes_of(problem: Problem) -> tuple[Axis, ...]:
+    """D, H and W. Those that the problem lacks have size 1."""
+    facts = ("size", "output", *WINDOW_KEYS)
+    return tuple(Axis(x, *(problem.facts[f"{fact}_{x}"] for fact in facts)) for x in "dhw")
+
+
+def rank_of(problem: Problem) -> int:
+    return len(problem.inputs[0].shape) - 2
+
+
+def widest_vector(problem: Problem, target: Target, run: int) -> int:
+    """The most elements that the target moves at once, and that divide `run`."""
+    return math.gcd(run, target.widest_vector(ELEMENT_BYTES[problem.settings["dtype"]]))
+
+
+@dataclass(frozen=True, eq=False)
+class Generic(Kernel):
+    """Takes every legal problem, so all is decided at run time."""
+
+    op = "pool"
+    algorithm = "generic"
+    specializations = (Specialization.NONE,)
+
+    @classmethod
+    def default_knobs(cls, subject: Problem, target: Target) -> dict[str, Knob]:
+        return {}
+
+    @property
+    def name(self) -> str:
+        return f"{self.op}_generic"
+
+    @property
+    def example(self) -> Problem:
+        return small_problem(self.op, {})
+
+
+@dataclass(frozen=True, eq=False)
+class PoolKernel(Kernel):
+    """A kernel for one set of traits, over the images of runtime/kernel/pool.h."""
+
+    op = "pool"
+
+    block: int
+    vector: int
+
+    @property
+    def dtype(self) -> str:
+        return self.subject.settings["dtype"]
+
+    @property
+    def mode(self) -> str:
+        return self.subject.settings["mode"]
+
+    @property
+    def index(self) -> str | None:
+        return self.subject.settings.get("index")
+
+    @property
+    def index_dtype(self) -> str | None:
+        return self.subject.settings.get("index_dtype")
+
+    @property
+    def keeps_nan(self) -> bool:
+        return bool(self.subject.facts["propagate_nan"])
+
+    @property
+    def fold(self) -> str:
+        """The family of runtime/kernel/fold.h that combines a window's taps."""
+        return "tw_sum" if self.mode == "avg" else "tw_arg" if self.index else "tw_best"
+
+    @property
+    def rank(self) -> int:
+        return rank_of(self.subject)
+
+    @property
+    def axes(self) -> tuple[Axis, ...]:
+        """The subject's D, H and W."""
+        return axes_of(self.subject)
+
+    @property
+    def own_axes(self) -> tuple[Axis, ...]:
+        return self.axes[-self.rank :]
+
+    @property
+    def is_channels_last(self) -> bool:
+        return self.subject.settings["layout"].endswith("c")
+
+    @property
+    def is_adaptive(self) -> bool:
+        return bool(self.subject.facts["adaptive"])
+
+    @property
+    def knows_window(self) -> bool:
+        """Whether every window has the same taps, and they are compiled in."""
+        return self.specialize != Specialization.NONE and not self.is_adaptive
+
+    @property
+    def vector_bytes(self) -> int:
+        return self.vector * ELEMENT_BYTES[self.dtype]
+
+    @property
+    def alignment(self) -> int:
+        """Bytes of the widest access."""
+        index_bytes = self.vector * ELEMENT_BYTES[self.index_dtype] if self.index_dtype else 1
+        return max(self.vector_bytes, min(index_bytes, 16))
+
+    def padded(self, tile: Tile) -> Tile:
+        """A factor for each of D, H and W."""
+        return (1,) * (3 - len(tile)) + tile
+
+    def fixed_facts(self) -> Iterator[str]:
+        yield from ("op", "dtype", "layout", "mode", "index")
+        yield from ["index_dtype"] if self.index else []
+        yield from ["propagate_nan"] if self.mode != "avg" else []
+        if self.specialize == Specialization.NONE:
+            return
+        yield "adaptive"
+        yield from ["count_include_pad"] if self.mode == "avg" else []
+        per_axis: tuple[str, ...] = ("output",) if self.is_adaptive else WINDOW_KEYS
+        if self.specialize == Specialization.SHAPE:
+            yield from ("batch", "channels")
+            per_axis = tuple(dict.fromkeys(("size", "output", *per_axis)))
+        yield from (f"{fact}_{axis.letter}" for axis in self.own_axes for fact in per_axis)
+
+    def limits(self) -> Iterator[Need]:
+        yield Need("image_reach", Relation.AT_MOST, INT32_MAX)
+        yield Need("output_items", Relation.AT_MOST, INT32_MAX)
+        if self.specialize == Specialization.SHAPE or self.index == "tensor":
+            yield Need("dense", Relation.IS, 1)
+        if self.index == "tensor":
+            yield Need("input_items", Relation.AT_MOST, INT32_MAX)
+        if self.dtype == "int8" and self.mode == "avg":
+            yield Need("taps", Relation.AT_MOST, LONGEST_INT8_SUM)
+
+    @property
+    def constants(self) -> list[dict[str, int | str]]:
+        """The fields of tw_pool_args that are known at compile time, in groups for a line each."""
+        whole = self.specialize == Specialization.SHAPE
+        general: dict[str, int | str] = {
+            fact: str(bool(self.fixed[fact])).lower()
+            for fact in ("adaptive", "count_include_pad")
+            if fact in self.fixed
+        }
+        if "channels" in self.fixed or not self.is_channels_last:
+            general["pixel"] = self.subject.facts["pixel"]
+        groups = [general]
+        for axis in self.axes[: -self.rank]:
+            groups.append({axis.letter: "tw_pool_absent_axis()"})
+        for axis, step in zip(self.own_axes, self.subject.inputs[0].strides[2:], strict=True):
+            x = axis.letter
+            for facts in (WINDOW_KEYS[:3], WINDOW_KEYS[3:], ("size", "output")):
+                known = [fact for fact in facts if f"{fact}_{x}" in self.fixed]
+                groups.append({f"{x}.{fact}": getattr(axis, fact) for fact in known})
+            if whole or (x == "w" and not self.is_channels_last):
+                groups[-1][f"{x}.step"] = step if whole else 1
+            if self.fixed.get("adaptive"):
+                groups[-1][f"{x}.dilation"] = 1
+        return [group for group in groups if group]
+
+    def _problem_parts(self) -> Iterator[str]:
+        settings = self.subject.settings
+        yield from (self.mode, self.dtype, settings["layout"])
+        if self.index:
+            yield f"{self.index}{'64' if self.index_dtype == 'int64' else ''}index"
+        if not self.keeps_nan:
+            yield "skipnan"
+        if self.specialize == Specialization.NONE:
+            return
+        if self.is_adaptive:
+            yield f"to{settings['output_size']}"
+        else:
+            yield from (f"w{settings['window']}", f"s{settings['stride']}")
+            if any(axis.dilation > 1 for axis in self.axes):
+                yield f"d{settings['dilation']}"
+            left = times(tuple(axis.pad_left for axis in self.own_axes))
+            right = times(tuple(axis.pad_right for axis in self.own_axes))
+            if any(axis.pad_left or axis.pad_right for axis in self.axes):
+                yield f"p{left}" if left == right else f"p{left}_{right}"
+            if "count_include_pad" in settings:
+                yield "nopadcount"
+        if self.specialize == Specialization.SHAPE:
+            yield from (f"n{settings['batch']}", f"c{settings['channels']}", settings["size"])
+            yield from ["ceil"] if "ceil_mode" in settings else []
+        elif "channels" in self.fixed:
+            yield f"c{settings['channels']}"
+
+    @functools.cached_property
+    def name(self) -> str:
+        knobs = self.knobs.items()
+        values = (f"{k[0]}{times(v) if isinstance(v, tuple) else v}" for k, v in knobs)
+        return "_".join((self.op, self.algorithm, *self._problem_parts(), *values))
+
+    @functools.cached_property
+    def example(self) -> Problem:
+        settings = dict(self.subject.settings)
+        if self.specialize == Specialization.SHAPE:
+            return self.subject
+        small = small_problem(self.op, {key: settings.get(key, "") for key in TRAITS})
+        if self.specialize == Specialization.NONE:
+            return small
+        sizes = [
+            least * math.ceil(self._least_example_size(axis) / least)
+            for axis, least in zip(self.own_axes, small.inputs[0].shape[2:], strict=True)
+        ]
+        channels = self.fixed.get("channels", small.facts["channels"])
+        kept = {k: v for k, v in settings.items() if k not in ("ceil_mode", "strides")}
+        return Problem.of(kept | {"batch": 1, "channels": channels, "size": sizes})
+
+    def _least_example_size(self, axis: Axis) -> int:
+        return 1 if self.is_adaptive else axis.extent
+
+    @rule
+    def block_fits_target(self, target: Target) -> Iterator[str]:
+        most = LARGEST_GPU_BLOCK if target.is_cooperative else LARGEST_CPU_BLOCK
+        if self.block > most:
+            yield f"block is {self.block}, but {target} allows {most}"
+
+    @rule
+    def vector_is_power_of_two(self, target: Target) -> Iterator[str]:
+        if self.vector.bit_count() != 1:
+            yield f"vector is {self.vector}, but loads come in powers of two"
+
+    @rule
+    def vector_fits_register(self, target: Target) -> Iterator[str]:
+        most = target.widest_vector(ELEMENT_BYTES[self.dtype])
+        if self.vector > most:
+            yield f"vector is {self.vector}, but {target} moves at most {most} {self.dtype} at once"
+
+
+@dataclass(frozen=True, eq=False)
+class TiledKernel(PoolKernel):
+    """A kernel whose threads each own a tile, with one factor for each spatial axis."""
+
+    tile: Tile
+
+    @property
+    def tile_size(self) -> int:
+        return math.prod(self.tile)
+
+    @rule
+    def tile_matches_layout(self, target: Target) -> Iterator[str]:
+        if len(self.tile) != self.rank:
+            layout, shaped = self.subject.settings["layout"], times((2,) * self.rank)
+            yield f"tile {times(self.tile)} does not suit {layout}, whose tiles look like {shaped}"
+
+    @rule
+    def tile_fits_registers(self, target: Target) -> Iterator[str]:
+        if max(self.tile) > LONGEST_TILE or self.tile_size > 2 * LONGEST_TILE:
+            yield (
+                f"tile is {times(self.tile)}, but a thread holds at most {2 * LONGEST_TILE} "
+                f"results, and {LONGEST_TILE} along one axis"
+            )

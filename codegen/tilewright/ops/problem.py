@@ -1,0 +1,175 @@
+"""Problems. C defines them (runtime/problem); this module only asks it."""
+
+import ctypes
+import functools
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import IntEnum
+from typing import Any, NamedTuple
+
+from tilewright import resources
+from tilewright.errors import InputError
+from tilewright.toolchain import host_toolchain
+
+ELEMENT_BYTES = {"fp32": 4, "fp16": 2, "bf16": 2, "int8": 1, "uint8": 1, "int32": 4, "int64": 8}
+_TEXT_BYTES = 8192
+
+
+class ProblemError(InputError):
+    def __init__(self, message: str, key: str) -> None:
+        super().__init__(message)
+        self.key = key
+
+
+class Relation(IntEnum):
+    """tw_relation."""
+
+    IS = 0
+    MULTIPLE_OF = 1
+    AT_MOST = 2
+    AT_LEAST = 3
+
+
+class Need(NamedTuple):
+    """A kernel's condition on one fact of a problem."""
+
+    fact: str
+    relation: Relation
+    value: int
+
+
+class _CNeed(ctypes.Structure):
+    _fields_ = (("fact", ctypes.c_int), ("relation", ctypes.c_int), ("value", ctypes.c_int64))
+
+
+@functools.cache
+def _library() -> ctypes.CDLL:
+    toolchain = host_toolchain()
+    sources = toolchain.sources("problem") + resources.files("runtime/python/describe.c")
+    library = ctypes.CDLL(str(toolchain.build(sources, shared=True)))
+    for name in ("tw_last_error", "tw_last_error_key", "tw_word_for"):
+        getattr(library, name).restype = ctypes.c_char_p
+    library.tw_task_size.restype = ctypes.c_size_t
+    return library
+
+
+def _c_string(text: str) -> bytes:
+    # C would stop at a NUL, and take what came before it for the whole.
+    return text.replace("\0", "\\0").encode(errors="backslashreplace")
+
+
+def _last_error() -> ProblemError:
+    message, key = _library().tw_last_error(), _library().tw_last_error_key()
+    return ProblemError(message.decode(errors="replace"), key.decode(errors="replace"))
+
+
+@functools.cache
+def number_of(key: str, word: str) -> int:
+    """The number behind a word such as `fp16`, in any of its spellings."""
+    value = ctypes.c_int32()
+    if _library().tw_parse_word(_c_string(key), _c_string(word), ctypes.byref(value)):
+        raise _last_error()
+    return value.value
+
+
+def usual_word(key: str, word: str) -> str:
+    """`fp16` for `half`."""
+    return str(_library().tw_word_for(_c_string(key), number_of(key, word)).decode())
+
+
+@functools.cache
+def keys_of(op: str) -> list[str]:
+    text = ctypes.create_string_buffer(_TEXT_BYTES)
+    _library().tw_list_keys(number_of("op", op), text, ctypes.c_size_t(len(text)))
+    return text.value.decode().split()
+
+
+@dataclass(frozen=True)
+class Tensor:
+    dtype: str
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]
+    bytes: int
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A valid problem. Those that mean the same have the same text, and are equal."""
+
+    text: str
+    bytes: int = field(compare=False, repr=False)
+    operations: int = field(compare=False, repr=False)
+    inputs: tuple[Tensor, ...] = field(compare=False, repr=False)
+    outputs: tuple[Tensor, ...] = field(compare=False, repr=False)
+    facts: Mapping[str, int] = field(compare=False, repr=False)
+    task: Any = field(compare=False, repr=False)  # The bytes of a tw_task.
+
+    @classmethod
+    def of(cls, settings: Mapping[str, object]) -> "Problem":
+        """From keys whose values are words, numbers, booleans or sequences of numbers."""
+        return _resolve(tuple((key, setting_text(value)) for key, value in settings.items()))
+
+    @classmethod
+    def parse(cls, text: str) -> "Problem":
+        return cls.of(_settings_in(text))
+
+    @functools.cached_property
+    def settings(self) -> Mapping[str, str]:
+        return _settings_in(self.text)
+
+    @property
+    def op(self) -> str:
+        return self.settings["op"]
+
+    def refusal(self, needs: Sequence[Need]) -> str | None:
+        """Why a kernel with these needs does not take the problem; None if it does."""
+        numbers = _fact_numbers(tuple(self.facts))
+        array = (_CNeed * len(needs))(*((numbers[fact], *rest) for fact, *rest in needs))
+        if _library().tw_check_needs(self.task, array, ctypes.c_size_t(len(needs))):
+            return str(_last_error())
+        return None
+
+
+def setting_text(value: object) -> str:
+    if isinstance(value, list | tuple):
+        return ",".join(map(setting_text, value))
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def _settings_in(text: str) -> dict[str, str]:
+    return dict(setting.partition("=")[::2] for setting in text.split())
+
+
+@functools.cache
+def _fact_numbers(names: tuple[str, ...]) -> dict[str, int]:
+    return {name: number for number, name in enumerate(names)}
+
+
+def _tensors(described: list[dict[str, Any]]) -> tuple[Tensor, ...]:
+    return tuple(
+        Tensor(each["dtype"], tuple(each["shape"]), tuple(each["strides"]), each["bytes"])
+        for each in described
+    )
+
+
+@functools.lru_cache(maxsize=4096)
+def _resolve(settings: tuple[tuple[str, str], ...]) -> Problem:
+    library = _library()
+    strings = [_c_string(text) for setting in settings for text in setting]
+    task = (ctypes.c_int64 * (library.tw_task_size() // 8))()
+    array = (ctypes.c_char_p * len(strings))(*strings)
+    if library.tw_task_from_settings(array, ctypes.c_size_t(len(settings)), task):
+        raise _last_error()
+    text = ctypes.create_string_buffer(_TEXT_BYTES)
+    library.tw_describe_task(task, text, ctypes.c_size_t(len(text)))
+    described = json.loads(text.value)
+    return Problem(
+        described["text"],
+        described["bytes"],
+        described["operations"],
+        _tensors(described["inputs"]),
+        _tensors(described["outputs"]),
+        {name.lower(): value for name, value in described["facts"].items()},
+        task,
+    )

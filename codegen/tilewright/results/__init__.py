@@ -1,0 +1,1 @@
+"""The store of measurements, and what is printed from it."""

@@ -1,0 +1,117 @@
+"""Standings as a table, as JSON, and as a config."""
+
+import itertools
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import yaml
+
+from tilewright.errors import InputError
+from tilewright.results.standing import Standing
+from tilewright.results.store import Measurement, Outcome
+
+
+def aligned(rows: Sequence[Sequence[str]], right: Iterable[int] = ()) -> Iterator[str]:
+    """Lines of columns, with those numbered in `right` set to the right."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    to_right = set(right)
+    for row in rows:
+        cells = enumerate(zip(row, widths, strict=True))
+        yield "  ".join(c.rjust(w) if i in to_right else c.ljust(w) for i, (c, w) in cells).rstrip()
+
+
+def printable(text: str) -> str:
+    """An id must not be able to move a terminal's cursor."""
+    return text if text.isprintable() else repr(text)[1:-1]
+
+
+def _row(standing: Standing) -> list[str]:
+    winner = standing.winner
+    times = ["-", "-", "-"]
+    if winner and (timing := winner.timing):
+        share = f"{timing.floor_us / timing.time_us:.0%}{' warm' if winner.is_warm else ''}"
+        times = [f"{timing.time_us:.2f}", f"{timing.floor_us:.2f}", share]
+    passed = f"{standing.outcomes[Outcome.OK]}/{len(standing.measurements)}"
+    return [
+        printable(standing.problem.label),
+        *times,
+        passed,
+        winner.kernel.name if winner else "-",
+    ]
+
+
+def as_text(standings: Sequence[Standing]) -> Iterator[str]:
+    heading = ["problem", "time (us)", "floor (us)", "share of floor", "passed", "kernel"]
+    by_device = itertools.groupby(standings, lambda each: (each.setup.target, each.setup.device))
+    for (target, device), group in by_device:
+        yield f"{target} on {device}"
+        yield from aligned([heading, *map(_row, group)], right=range(1, 5))
+
+
+def as_json(standings: Sequence[Standing]) -> Iterator[str]:
+    for standing in standings:
+        winner = standing.winner
+        timing = winner.timing if winner else None
+        yield json.dumps(
+            {
+                "id": standing.problem.label,
+                "kernel": winner.kernel.name if winner else None,
+                "time_us": timing.time_us if timing else None,
+                "floor_us": timing.floor_us if timing else None,
+                "spread": timing.spread if timing else None,
+                "warm": winner.is_warm if winner else None,
+                "problem": standing.problem.text,
+                "count": standing.problem.count,
+                "target": standing.setup.target,
+                "device": standing.setup.device,
+                "outcomes": standing.outcomes,
+            }
+        )
+
+
+def _kernel_entry(measurement: Measurement) -> dict[str, Any]:
+    entry: dict[str, Any] = dict(measurement.kernel.entry)
+    if timing := measurement.timing:
+        entry["measured"] = {
+            "time_us": float(f"{timing.time_us:.5g}"),
+            "floor_us": float(f"{timing.floor_us:.5g}"),
+        }
+    return entry
+
+
+def _flow(value: object) -> str:
+    """On one line, quoted as YAML needs."""
+    text = yaml.safe_dump([value], default_flow_style=True, sort_keys=False, width=float("inf"))
+    return text.strip()[1:-1]
+
+
+def as_yaml(standings: Sequence[Standing], config_format: int) -> Iterator[str]:
+    """A config that pins each problem to its winner, and to its best kernel for any size."""
+    won = [standing for standing in standings if standing.winner]
+    devices = sorted({(each.setup.target, each.setup.device) for each in won})
+    if len(devices) != 1:
+        found = "".join(f"\n  {target} on {device}" for target, device in devices)
+        raise InputError(
+            f"a config is for one device; choose with --target or --device among{found}"
+            if devices
+            else "there is no winner to write"
+        )
+    yield "# Winners, as written by `tilewright report --yaml`."
+    yield f"format: {config_format}"
+    yield f"target: {devices[0][0]}"
+    yield f"device: {_flow(devices[0][1])}"
+    yield "problems:"
+    labels: set[str] = set()
+    for standing in won:
+        problem = standing.problem
+        # Different configs may have used one id for different problems.
+        numbered = (f"{problem.label}_{n}" for n in itertools.count(2))
+        label = next(x for x in itertools.chain([problem.label], numbered) if x not in labels)
+        labels.add(label)
+        yield f"  - id: {_flow(label)}"
+        yield from [f"    count: {problem.count}"] if problem.count != 1 else []
+        yield from (f"    {setting.replace('=', ': ')}" for setting in problem.text.split())
+        yield "    kernels:"
+        best = {m.kernel.digest: m for m in (standing.winner, standing.best_of_any_size) if m}
+        yield from (f"      - {_flow(_kernel_entry(each))}" for each in best.values())

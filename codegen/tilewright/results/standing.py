@@ -1,0 +1,46 @@
+"""Where one problem stands on one device."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from tilewright.results.store import Measurement, Outcome, Setup, StoredProblem
+
+
+def serves_any_size(measurement: Measurement) -> bool:
+    return measurement.kernel.entry["specialize"] != "shape"
+
+
+@dataclass(frozen=True)
+class Standing:
+    problem: StoredProblem
+    setup: Setup
+    winner: Measurement | None
+    best_of_any_size: Measurement | None  # May be the winner itself.
+    measurements: list[Measurement]
+
+    @classmethod
+    def of(
+        cls,
+        problem: StoredProblem,
+        setup: Setup,
+        ranking: Iterable[Measurement],
+        measurements: list[Measurement],
+    ) -> "Standing":
+        """`ranking` holds those that may win, the best first. It is read no further than needed."""
+        winner = None
+        for each in ranking:
+            winner = winner or each
+            if serves_any_size(each):
+                return cls(problem, setup, winner, each, measurements)
+        return cls(problem, setup, winner, None, measurements)
+
+    @property
+    def outcomes(self) -> Counter[Outcome]:
+        return Counter(each.outcome for each in self.measurements)
+
+
+def ranked(measurements: Iterable[Measurement], faulty: set[str]) -> list[Measurement]:
+    """Those that may win, the best first."""
+    sound = (m for m in measurements if m.outcome == Outcome.OK and m.kernel.digest not in faulty)
+    return sorted(sound, key=lambda measurement: measurement.rank)

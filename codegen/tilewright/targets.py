@@ -1,0 +1,66 @@
+"""What each target is. The facts stand in runtime/targets.json, which CMake reads too."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+from tilewright.errors import InputError
+from tilewright.resources import ROOT
+
+TABLE: dict[str, Any] = json.loads((ROOT / "runtime/targets.json").read_bytes())
+GPU_PLATFORMS = ("cuda", "hip")
+
+
+def chips_of(platform: str) -> list[str]:
+    owners = GPU_PLATFORMS if platform == "sim" else (platform,)
+    return [name for name, chip in TABLE["chips"].items() if chip["platform"] in owners]
+
+
+def split_target(text: str) -> tuple[str, str]:
+    """The platform and the chip of a name such as `hip:gfx942`. The chip may be empty."""
+    platform, _, chip = text.strip().lower().partition(":")
+    if platform not in TABLE["platforms"]:
+        raise InputError(f"unknown target '{text}'; choose from {', '.join(TABLE['platforms'])}")
+    if chip and chip not in chips_of(platform):
+        raise InputError(
+            f"{platform} has no chip '{chip}'; choose from {', '.join(chips_of(platform))}"
+        )
+    return platform, chip
+
+
+@dataclass(frozen=True)
+class Target:
+    platform: str
+    chip: str
+
+    @classmethod
+    def named(cls, text: str) -> "Target":
+        """Without a chip in the name, the platform's default one. It looks at no device."""
+        platform, chip = split_target(text)
+        return cls(platform, chip or TABLE["platforms"][platform]["default_chip"])
+
+    def __str__(self) -> str:
+        return f"{self.platform}:{self.chip}"
+
+    @property
+    def is_cooperative(self) -> bool:
+        """Whether a block's threads run together, with barriers, shuffles and shared memory."""
+        return self.platform != "cpu"
+
+    @property
+    def is_timed(self) -> bool:
+        return self.platform != "sim"
+
+    @property
+    def wave(self) -> int:
+        return int(TABLE["chips"][self.chip].get("wave", 1))
+
+    @property
+    def shared_bytes(self) -> int:
+        return int(TABLE["chips"][self.chip].get("shared_bytes", 0))
+
+    def widest_vector(self, element_bytes: int) -> int:
+        """In elements. A GPU loads 16 bytes; the CPU widens every type to lanes of fp32."""
+        if self.is_cooperative:
+            return 16 // element_bytes
+        return int(TABLE["chips"][self.chip]["lanes"])

@@ -1,0 +1,1 @@
+"""Tuning: checking and timing candidates in a worker process, and finding the winners."""

@@ -1,0 +1,54 @@
+/* The device that kernels run on. gpu.c implements this for HIP and CUDA, and host.c for the CPU
+ * and the simulator. Work is ordered on one stream. */
+#ifndef TW_DEVICE_DEVICE_H
+#define TW_DEVICE_DEVICE_H
+
+#include "tilewright.h"
+
+#include <stdbool.h>
+
+typedef struct tw_device_info {
+    char product[256];
+    char architecture[64]; /* As in a target: sm_90, gfx942, avx2. */
+    int compute_units;     /* On the CPU, threads. */
+    int64_t cache_bytes;   /* Of the last level. */
+    int64_t memory_bytes;
+    bool is_simulated;
+} tw_device_info;
+
+/* Describes the device, without the cost of starting to use it. */
+tw_status tw_device_query(tw_device_info *info);
+
+/* Must precede all that follows. Calling it again does nothing. */
+tw_status tw_device_open(void);
+void *tw_device_stream(void);
+
+/* Aligned to 256 bytes. */
+tw_status tw_device_alloc(size_t bytes, void **memory);
+void tw_device_free(void *memory);
+
+/* Enqueued. The copy is the platform's own. */
+tw_status tw_device_set(void *to, int byte, size_t bytes);
+tw_status tw_device_copy(void *to, const void *from, size_t bytes);
+
+/* These wait for the stream. */
+tw_status tw_device_upload(void *to, const void *from, size_t bytes);
+tw_status tw_device_download(void *to, const void *from, size_t bytes);
+tw_status tw_device_wait(void);
+
+/* Passes on the status of a kernel's launch function, with the driver's reason if it failed. */
+tw_status tw_device_launched(tw_status status);
+
+/* Asks for threads to run in the opposite order. Only the simulator can oblige. */
+void tw_device_reverse_threads(bool reversed);
+
+/* A sequence of launches that can be run again and timed: on a GPU, a graph. `enqueue` is called
+ * for each step, now on a GPU and at each run elsewhere, so `context` must outlive the replay. */
+typedef struct tw_replay tw_replay;
+typedef tw_status (*tw_replay_step)(void *context, int step);
+
+tw_status tw_replay_record(tw_replay_step enqueue, void *context, int steps, tw_replay **replay);
+tw_status tw_replay_time(tw_replay *replay, double *microseconds);
+void tw_replay_destroy(tw_replay *replay);
+
+#endif

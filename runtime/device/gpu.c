@@ -1,0 +1,174 @@
+/* device.h for HIP and CUDA. GPU(Malloc) is hipMalloc or cudaMalloc. */
+#include "device/device.h"
+#include "device/gpu_names.h"
+#include "problem/error.h"
+
+#include <stdlib.h>
+
+static GPU(Stream_t) stream;
+static GPU(Event_t) started, ended;
+
+struct tw_replay {
+    GPU(GraphExec_t) graph;
+};
+
+static tw_status checked(GPU(Error_t) error, const char *action)
+{
+    if (error == GPU(Success))
+        return TW_OK;
+    (void)GPU(GetLastError)(); /* Or the next launch would report it again. */
+    const bool is_refusal =
+        error == GPU(ErrorInvalidConfiguration) || error == GPU(ErrorLaunchOutOfResources);
+    return tw_fail(error == GPU_OUT_OF_MEMORY ? TW_OUT_OF_MEMORY
+                   : is_refusal               ? TW_UNSUPPORTED
+                                              : TW_DEVICE_ERROR,
+                   "%s: %s", action, GPU(GetErrorString)(error));
+}
+
+static tw_status find_device(int *device)
+{
+    int count = 0;
+    TW_TRY(checked(GPU(GetDeviceCount)(&count), "no usable " GPU_VENDOR " GPU"));
+    if (count == 0)
+        return tw_fail(TW_DEVICE_ERROR, "no usable " GPU_VENDOR " GPU: none is visible");
+    return checked(GPU(GetDevice)(device), "choosing the GPU");
+}
+
+tw_status tw_device_query(tw_device_info *info)
+{
+    int device = 0;
+    gpu_properties properties;
+    TW_TRY(find_device(&device));
+    TW_TRY(checked(GPU(GetDeviceProperties)(&properties, device), "describing the GPU"));
+    *info = (tw_device_info){.compute_units = properties.multiProcessorCount,
+                             .cache_bytes = properties.l2CacheSize,
+                             .memory_bytes = (int64_t)properties.totalGlobalMem};
+    snprintf(info->product, sizeof info->product, "%s", properties.name);
+    gpu_architecture(&properties, info->architecture, sizeof info->architecture);
+#ifdef TW_HIP
+    /* HIP reports only the L2, but behind it most chips have up to 256 MiB of Infinity Cache. */
+    info->cache_bytes = INT64_C(256) << 20;
+#endif
+    return TW_OK;
+}
+
+tw_status tw_device_open(void)
+{
+    if (ended)
+        return TW_OK;
+    int device = 0;
+    TW_TRY(find_device(&device));
+    TW_TRY(checked(GPU(StreamCreateWithFlags)(&stream, GPU(StreamNonBlocking)), "opening the GPU"));
+    TW_TRY(checked(GPU(EventCreate)(&started), "creating an event"));
+    return checked(GPU(EventCreate)(&ended), "creating an event");
+}
+
+void *tw_device_stream(void)
+{
+    return stream;
+}
+
+tw_status tw_device_alloc(size_t bytes, void **memory)
+{
+    char action[64];
+    snprintf(action, sizeof action, "allocating %zu bytes on the GPU", bytes);
+    *memory = NULL;
+    return checked(GPU(Malloc)(memory, bytes ? bytes : 1), action);
+}
+
+void tw_device_free(void *memory)
+{
+    (void)GPU(Free)(memory);
+}
+
+tw_status tw_device_set(void *to, int byte, size_t bytes)
+{
+    return checked(GPU(MemsetAsync)(to, byte, bytes, stream), "setting memory");
+}
+
+tw_status tw_device_copy(void *to, const void *from, size_t bytes)
+{
+    return checked(GPU(MemcpyAsync)(to, from, bytes, GPU(MemcpyDeviceToDevice), stream), "copying");
+}
+
+tw_status tw_device_upload(void *to, const void *from, size_t bytes)
+{
+    TW_TRY(
+        checked(GPU(MemcpyAsync)(to, from, bytes, GPU(MemcpyHostToDevice), stream), "uploading"));
+    return tw_device_wait();
+}
+
+tw_status tw_device_download(void *to, const void *from, size_t bytes)
+{
+    TW_TRY(tw_device_wait());
+    TW_TRY(
+        checked(GPU(MemcpyAsync)(to, from, bytes, GPU(MemcpyDeviceToHost), stream), "downloading"));
+    return tw_device_wait();
+}
+
+tw_status tw_device_wait(void)
+{
+    return checked(GPU(StreamSynchronize)(stream), "running on the GPU");
+}
+
+tw_status tw_device_launched(tw_status status)
+{
+    if (status == TW_OK)
+        return TW_OK;
+    TW_TRY(checked(GPU(GetLastError)(), "launching the kernel"));
+    return tw_fail(status, "launching the kernel failed");
+}
+
+void tw_device_reverse_threads(bool reversed)
+{
+    (void)reversed;
+}
+
+static tw_status capture(tw_replay_step enqueue, void *context, int steps, GPU(Graph_t) * graph)
+{
+    TW_TRY(checked(GPU(StreamBeginCapture)(stream, GPU(StreamCaptureModeRelaxed)), "capturing"));
+    tw_status status = TW_OK;
+    for (int step = 0; step < steps && status == TW_OK; ++step)
+        status = enqueue(context, step);
+    /* The capture has to end even after a failure, or the stream stays unusable. */
+    const GPU(Error_t) error = GPU(StreamEndCapture)(stream, graph);
+    return status != TW_OK ? status : checked(error, "capturing");
+}
+
+tw_status tw_replay_record(tw_replay_step enqueue, void *context, int steps, tw_replay **replay)
+{
+    *replay = calloc(1, sizeof **replay);
+    if (!*replay)
+        return tw_fail(TW_OUT_OF_MEMORY, "no memory for a replay");
+    GPU(Graph_t) graph = NULL;
+    tw_status status = capture(enqueue, context, steps, &graph);
+    if (status == TW_OK)
+        status = checked(GPU(GraphInstantiateWithFlags)(&(*replay)->graph, graph, 0),
+                         "instantiating a graph");
+    if (graph)
+        (void)GPU(GraphDestroy)(graph);
+    if (status != TW_OK) {
+        free(*replay);
+        *replay = NULL;
+    }
+    return status;
+}
+
+tw_status tw_replay_time(tw_replay *replay, double *microseconds)
+{
+    float milliseconds = 0;
+    TW_TRY(checked(GPU(EventRecord)(started, stream), "recording an event"));
+    TW_TRY(checked(GPU(GraphLaunch)(replay->graph, stream), "launching a graph"));
+    TW_TRY(checked(GPU(EventRecord)(ended, stream), "recording an event"));
+    TW_TRY(tw_device_wait());
+    TW_TRY(checked(GPU(EventElapsedTime)(&milliseconds, started, ended), "reading a time"));
+    *microseconds = 1e3 * milliseconds;
+    return TW_OK;
+}
+
+void tw_replay_destroy(tw_replay *replay)
+{
+    if (replay)
+        (void)GPU(GraphExecDestroy)(replay->graph);
+    free(replay);
+}

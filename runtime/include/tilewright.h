@@ -1,0 +1,117 @@
+/* Tilewright's C interface. Valid as C11 and as C++. */
+#ifndef TILEWRIGHT_H
+#define TILEWRIGHT_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define TW_API __attribute__((visibility("default")))
+
+enum {
+    TW_MAX_AXES = 3,   /* Spatial axes of a problem. */
+    TW_MAX_RANK = 8,   /* Axes of a tensor. */
+    TW_MAX_TENSORS = 4 /* Inputs of a problem, and likewise its outputs. */
+};
+
+typedef enum tw_status {
+    TW_OK = 0,
+    TW_INVALID_ARGUMENT = 1, /* The request is malformed. */
+    TW_UNSUPPORTED = 2,      /* It is valid, but no kernel at hand covers it. */
+    TW_OUT_OF_MEMORY = 3,
+    TW_DEVICE_ERROR = 4
+} tw_status;
+
+typedef enum tw_op { TW_POOL = 1 } tw_op;
+
+/* The last three are types of indices only. */
+typedef enum tw_dtype {
+    TW_FP32 = 1,
+    TW_FP16 = 2,
+    TW_BF16 = 3,
+    TW_INT8 = 4,
+    TW_UINT8 = 5,
+    TW_INT32 = 6,
+    TW_INT64 = 7
+} tw_dtype;
+
+/* A layout also gives the number of spatial axes. */
+typedef enum tw_layout {
+    TW_NWC = 1,
+    TW_NHWC = 2,
+    TW_NDHWC = 3,
+    TW_NCW = 4,
+    TW_NCHW = 5,
+    TW_NCDHW = 6
+} tw_layout;
+
+typedef enum tw_mode { TW_MAX = 1, TW_MIN = 2, TW_AVG = 3 } tw_mode;
+
+typedef enum tw_index {
+    TW_INDEX_NONE = 0,
+    TW_INDEX_PLANE = 1,  /* Offset in the spatial plane, as in PyTorch. */
+    TW_INDEX_TENSOR = 2, /* Element offset in the input as stored, as in Composable Kernel. */
+    TW_INDEX_WINDOW = 3  /* Position in the window, in one byte, as in MIOpen. */
+} tw_index;
+
+typedef enum tw_switch { TW_DEFAULT = 0, TW_ON = 1, TW_OFF = 2 } tw_switch;
+
+/* What to compute. Start from all zeros, set struct_size, and then the fields that the operator
+ * takes: a zero stands for the default. Per-axis arrays begin with the outermost spatial axis.
+ * Later versions only append fields. */
+typedef struct tw_problem {
+    size_t struct_size; /* sizeof(tw_problem) */
+    int32_t op;         /* tw_op */
+    int32_t dtype;      /* tw_dtype */
+    int32_t layout;     /* tw_layout */
+    int32_t mode;       /* tw_mode */
+    int64_t batch;      /* Zero is an empty batch. */
+    int64_t channels;
+    int64_t size[TW_MAX_AXES];
+    int64_t window[TW_MAX_AXES];
+    int64_t stride[TW_MAX_AXES];   /* Default: the window. */
+    int64_t dilation[TW_MAX_AXES]; /* Default: 1. */
+    int64_t pad_left[TW_MAX_AXES];
+    int64_t pad_right[TW_MAX_AXES];
+    int64_t output_size[TW_MAX_AXES]; /* In place of a window, for adaptive pooling. */
+    int32_t ceil_mode;                /* tw_switch; off by default. */
+    int32_t count_include_pad;        /* tw_switch; on by default. */
+    int32_t propagate_nan;            /* tw_switch; on by default. */
+    int32_t index;                    /* tw_index */
+    int32_t index_dtype;              /* tw_dtype; default: int32, or uint8 in a window. */
+    int32_t is_view;                  /* Nonzero if the first input has the strides below. */
+    int64_t strides[TW_MAX_RANK];     /* In elements, in logical order: N, C, spatial. */
+} tw_problem;
+
+/* An input or output of a problem. Axes are in logical order; strides count elements. */
+typedef struct tw_tensor {
+    int32_t dtype; /* tw_dtype */
+    int32_t rank;
+    int64_t shape[TW_MAX_RANK];
+    int64_t strides[TW_MAX_RANK];
+    int64_t bytes; /* From its first element to the end of its last. */
+} tw_tensor;
+
+/* The device memory of one run. Pooling reads inputs[0], and writes values to outputs[0] and
+ * indices to outputs[1]. */
+typedef struct tw_buffers {
+    const void *inputs[TW_MAX_TENSORS];
+    void *outputs[TW_MAX_TENSORS];
+    void *workspace;
+    size_t workspace_bytes;
+} tw_buffers;
+
+/* Fills *problem from text such as "op=pool dtype=fp16 layout=nhwc channels=64 size=56x56 ...". */
+TW_API tw_status tw_problem_parse(const char *text, tw_problem *problem);
+
+/* Why this thread's last failed call failed. Valid until its next one. */
+TW_API const char *tw_last_error(void);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,154 @@
+/* Folds combine many vectors into one, lane by lane. There are three, with the same functions:
+ *
+ *   tw_best   the largest or smallest value
+ *   tw_sum    the sum, in fp32
+ *   tw_arg    the largest or smallest value, and the place of its first occurrence
+ *
+ *   _start(fold)                 the fold of nothing
+ *   _of(fold, vec, place)        the fold of one vector; a place of TW_NOWHERE marks padding
+ *   _join(fold, earlier, later)  the fold of two runs, one before the other
+ *   _result(fold, state, count)  the values to store; a sum is divided by `count`
+ */
+#ifndef TW_KERNEL_FOLD_H
+#define TW_KERNEL_FOLD_H
+
+#include "kernel/vector.h"
+
+/* A tw_format, a tw_mode, and what to do with a NaN. It also serves as that tw_format. */
+typedef int tw_fold;
+enum { TW_SKIP_NAN = 0, TW_KEEP_NAN = 1, TW_NOWHERE = -1 };
+#define TW_FOLD(dtype, lanes, mode, nan_rule) \
+    (TW_FORMAT(dtype, lanes) | (mode) << 12 | (nan_rule) << 16)
+
+TW_SHARED_CODE int tw_fold_mode(tw_fold fold)
+{
+    return fold >> 12 & 0xf;
+}
+
+TW_SHARED_CODE bool tw_fold_keeps_nan(tw_fold fold)
+{
+    return fold >> 16 & 1;
+}
+
+/* The value that leaves a fold as it is. */
+TW_SHARED_CODE float tw_fold_neutral(tw_fold fold)
+{
+    const int mode = tw_fold_mode(fold);
+    return mode == TW_AVG ? 0.0F : tw_worst_value(tw_format_dtype(fold), mode == TW_MAX);
+}
+
+/* A vector of the input; for padding, the neutral one. */
+TW_DEVICE tw_vec tw_fold_load(tw_fold fold, bool is_real, const void *from)
+{
+    return tw_vec_load_if(fold, is_real, from, tw_vec_splat(fold, tw_fold_neutral(fold)));
+}
+
+typedef tw_vec tw_best;
+
+TW_DEVICE tw_best tw_best_start(tw_fold fold)
+{
+    return tw_vec_splat(fold, tw_fold_neutral(fold));
+}
+
+TW_DEVICE tw_best tw_best_of(tw_fold fold, tw_vec vec, int place)
+{
+    (void)fold, (void)place;
+    return vec;
+}
+
+TW_DEVICE tw_best tw_best_join(tw_fold fold, tw_best earlier, tw_best later)
+{
+    return tw_vec_extreme(fold, tw_fold_mode(fold) == TW_MAX, tw_fold_keeps_nan(fold), earlier,
+                          later);
+}
+
+TW_DEVICE tw_vec tw_best_result(tw_fold fold, tw_best best, int count)
+{
+    (void)count;
+    /* A window of skipped NaNs alone is an empty one. */
+    return tw_fold_keeps_nan(fold) ? best : tw_best_join(fold, best, tw_best_start(fold));
+}
+
+/* Sums of int8 are exact in fp32, and their quotients round as the true ones do, up to here. */
+enum { TW_LONGEST_INT8_SUM = 32768 };
+
+typedef tw_wide tw_sum;
+
+TW_DEVICE tw_sum tw_sum_start(tw_fold fold)
+{
+    tw_sum sum = TW_ZEROED;
+    TW_EACH_PART (p, fold)
+        sum.part[p] = tw_splat(-0.0F); /* Adding it changes nothing, so the compiler drops it. */
+    return sum;
+}
+
+TW_DEVICE tw_sum tw_sum_of(tw_fold fold, tw_vec vec, int place)
+{
+    (void)place;
+    return tw_widen(fold, vec);
+}
+
+TW_DEVICE tw_sum tw_sum_join(tw_fold fold, tw_sum earlier, tw_sum later)
+{
+    TW_EACH_PART (p, fold)
+        earlier.part[p] += later.part[p];
+    return earlier;
+}
+
+TW_DEVICE tw_vec tw_sum_result(tw_fold fold, tw_sum sum, int count)
+{
+    /* A reciprocal's error vanishes in a 16-bit result; fp32 and int8's ties would show it. */
+    const bool divide = tw_format_dtype(fold) == TW_FP32 || tw_format_dtype(fold) == TW_INT8;
+    const float divisor = (float)tw_max(count, 1), reciprocal = 1.0F / divisor;
+    TW_EACH_PART (p, fold)
+        sum.part[p] = divide ? sum.part[p] / divisor : sum.part[p] * reciprocal;
+    return tw_narrow(fold, sum);
+}
+
+typedef struct tw_arg {
+    tw_wide value;
+    tw_places place;
+} tw_arg;
+
+TW_DEVICE tw_arg tw_arg_start(tw_fold fold)
+{
+    tw_arg arg = TW_ZEROED;
+    TW_EACH_PART (p, fold) {
+        arg.value.part[p] = tw_splat(tw_fold_neutral(fold));
+        arg.place.part[p] = tw_splat_int(TW_NOWHERE);
+    }
+    return arg;
+}
+
+TW_DEVICE tw_arg tw_arg_of(tw_fold fold, tw_vec vec, int place)
+{
+    tw_arg arg = TW_ZEROED;
+    arg.value = tw_widen(fold, vec);
+    TW_EACH_PART (p, fold)
+        arg.place.part[p] = tw_splat_int(place);
+    return arg;
+}
+
+/* `later` must descend from tw_arg_start, so walk a window from its last tap to its first. Then
+ * one comparison settles ties, NaN, and a window that holds nothing but the neutral value. */
+TW_DEVICE tw_arg tw_arg_join(tw_fold fold, tw_arg earlier, tw_arg later)
+{
+    TW_EACH_PART (p, fold) {
+        const tw_real ours = earlier.value.part[p], theirs = later.value.part[p];
+        tw_int wins = tw_fold_mode(fold) == TW_MAX ? ours >= theirs : ours <= theirs;
+        if (tw_fold_keeps_nan(fold) && tw_format_dtype(fold) != TW_INT8)
+            wins |= ours != ours;
+        wins &= earlier.place.part[p] != TW_NOWHERE;
+        later.value.part[p] = tw_pick(wins, ours, theirs);
+        later.place.part[p] = tw_pick_int(wins, earlier.place.part[p], later.place.part[p]);
+    }
+    return later;
+}
+
+TW_DEVICE tw_vec tw_arg_result(tw_fold fold, tw_arg arg, int count)
+{
+    (void)count;
+    return tw_narrow(fold, arg.value);
+}
+
+#endif

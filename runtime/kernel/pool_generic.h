@@ -1,0 +1,120 @@
+/* The geometry of the generic pooling kernels: any strides, and 64-bit offsets throughout. */
+#ifndef TW_KERNEL_POOL_GENERIC_H
+#define TW_KERNEL_POOL_GENERIC_H
+
+#include "kernel/descriptor.h"
+#include "kernel/element.h"
+
+typedef struct tw_long_axis {
+    int64_t size, output, window, stride, dilation, pad_left, pad_right;
+    int64_t step; /* Elements from one position of the first input to the next. */
+} tw_long_axis;
+
+typedef struct tw_generic_pool_args {
+    tw_buffers buffers;
+    tw_long_axis axes[TW_MAX_AXES];
+    int64_t channels, batch_step, channel_step;
+    int64_t items, threads;
+    int dtype, mode, index, index_dtype;
+    bool channels_last, adaptive, count_include_pad, propagate_nan;
+} tw_generic_pool_args;
+
+enum { TW_GENERIC_BLOCK = 256 };
+
+static inline tw_generic_pool_args tw_generic_pool_args_of(const tw_task *task,
+                                                           const tw_buffers *buffers)
+{
+    const int64_t *facts = task->facts, *strides = task->inputs[0].strides;
+    tw_generic_pool_args args;
+    args.buffers = *buffers;
+    for (int slot = 0; slot < TW_MAX_AXES; ++slot) {
+        const int axis = 2 + slot - (TW_MAX_AXES - task->axes);
+        const tw_long_axis along = {
+            facts[TW_FACT_SIZE_D + slot],      facts[TW_FACT_OUTPUT_D + slot],
+            facts[TW_FACT_WINDOW_D + slot],    facts[TW_FACT_STRIDE_D + slot],
+            facts[TW_FACT_DILATION_D + slot],  facts[TW_FACT_PAD_LEFT_D + slot],
+            facts[TW_FACT_PAD_RIGHT_D + slot], axis < 2 ? 0 : strides[axis]};
+        args.axes[slot] = along;
+    }
+    args.channels = task->problem.channels;
+    args.batch_step = strides[0];
+    args.channel_step = strides[1];
+    args.items = facts[TW_FACT_OUTPUT_ITEMS];
+    /* HIP allows fewer than 2^32 threads in a grid; beyond 2^30, each takes several items. */
+    const int64_t blocks = (args.items + TW_GENERIC_BLOCK - 1) / TW_GENERIC_BLOCK;
+    args.threads = (blocks < 1 << 22 ? blocks : 1 << 22) * TW_GENERIC_BLOCK;
+    args.dtype = task->problem.dtype;
+    args.mode = task->problem.mode;
+    args.index = task->problem.index;
+    args.index_dtype = task->problem.index_dtype;
+    args.channels_last = tw_is_channels_last(task->problem.layout);
+    args.adaptive = facts[TW_FACT_ADAPTIVE] != 0;
+    args.count_include_pad = facts[TW_FACT_COUNT_INCLUDE_PAD] != 0;
+    args.propagate_nan = facts[TW_FACT_PROPAGATE_NAN] != 0;
+    return args;
+}
+
+typedef struct tw_coordinates {
+    int64_t n, c, at[TW_MAX_AXES];
+} tw_coordinates;
+
+TW_DEVICE int64_t tw_take_long_digit(int64_t *number, int64_t radix)
+{
+    const int64_t whole = *number;
+    *number = radix == 1 ? whole : whole / radix;
+    return whole - *number * radix;
+}
+
+/* The coordinates of an element of a packed tensor with these spatial lengths. */
+TW_DEVICE tw_coordinates tw_generic_coordinates(const tw_generic_pool_args *args, int64_t offset,
+                                                int64_t depth, int64_t height, int64_t width)
+{
+    tw_coordinates place;
+    place.c = tw_take_long_digit(&offset, args->channels_last ? args->channels : 1);
+    place.at[2] = tw_take_long_digit(&offset, width);
+    place.at[1] = tw_take_long_digit(&offset, height);
+    place.at[0] = tw_take_long_digit(&offset, depth);
+    place.c += tw_take_long_digit(&offset, args->channels_last ? 1 : args->channels);
+    place.n = offset;
+    return place;
+}
+
+/* One output's window along one axis. Taps first to end - 1 are elements of the input. */
+typedef struct tw_long_window {
+    int64_t start, taps, first, end;
+    int64_t counted; /* In an average. */
+} tw_long_window;
+
+/* How many of a window's taps come before `position`. */
+TW_DEVICE int64_t tw_taps_before(tw_long_window window, int64_t dilation, int64_t position)
+{
+    const int64_t distance = position > window.start ? position - window.start : 0;
+    const int64_t taps = dilation == 1 ? distance : (distance + dilation - 1) / dilation;
+    return taps < window.taps ? taps : window.taps;
+}
+
+TW_DEVICE tw_long_window tw_generic_window(const tw_generic_pool_args *args, tw_long_axis axis,
+                                           int64_t output)
+{
+    tw_long_window window = {output * axis.stride - axis.pad_left, axis.window, 0, 0, 0};
+    if (args->adaptive) {
+        window.start = output * axis.size / axis.output;
+        window.taps = ((output + 1) * axis.size + axis.output - 1) / axis.output - window.start;
+    }
+    window.first = tw_taps_before(window, axis.dilation, 0);
+    window.end = tw_taps_before(window, axis.dilation, axis.size);
+    window.counted = args->count_include_pad
+                         ? tw_taps_before(window, axis.dilation, axis.size + axis.pad_right)
+                         : window.end - window.first;
+    return window;
+}
+
+/* Stores sum / count. A double holds a sum of int8 exactly, so halves round to even exactly. */
+TW_DEVICE void tw_store_quotient(int dtype, void *base, int64_t offset, double sum, int64_t count)
+{
+    const double rounder = dtype == TW_INT8 ? 6755399441055744.0 : 0.0; /* 1.5 * 2^52 */
+    const double quotient = count > 0 ? sum / (double)count : 0.0;
+    tw_element_store(dtype, base, offset, (float)(quotient + rounder - rounder));
+}
+
+#endif

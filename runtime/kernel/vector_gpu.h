@@ -1,0 +1,222 @@
+/* vector.h for GPUs and the simulator, over the raw instructions of their dialects. */
+#ifndef TW_KERNEL_VECTOR_GPU_H
+#define TW_KERNEL_VECTOR_GPU_H
+
+enum { TW_MAX_PARTS = 16, TW_PART_LANES = 1, TW_VEC_WORDS = 4 };
+
+#define TW_FORMAT_FITS(element_type, lanes) (sizeof(element_type) * (lanes) <= 16)
+#define TW_ALIGNMENT(bytes) (bytes)
+
+typedef float tw_real;
+typedef int32_t tw_int;
+
+typedef struct tw_vec {
+    uint32_t word[TW_VEC_WORDS];
+} tw_vec;
+
+typedef struct tw_wide {
+    tw_real part[TW_MAX_PARTS];
+} tw_wide;
+
+typedef struct tw_places {
+    tw_int part[TW_MAX_PARTS];
+} tw_places;
+
+#define TW_EACH_WORD(w, format)            \
+    TW_UNROLL                              \
+    for (int w = 0; w < TW_VEC_WORDS; ++w) \
+        if (4 * w < tw_format_bytes(format))
+
+TW_DEVICE tw_real tw_splat(float value)
+{
+    return value;
+}
+
+TW_DEVICE tw_int tw_splat_int(int32_t value)
+{
+    return value;
+}
+
+TW_DEVICE tw_real tw_pick(tw_int condition, tw_real if_true, tw_real if_false)
+{
+    return condition ? if_true : if_false;
+}
+
+TW_DEVICE tw_int tw_pick_int(tw_int condition, tw_int if_true, tw_int if_false)
+{
+    return condition ? if_true : if_false;
+}
+
+TW_DEVICE tw_int tw_lane_numbers(int part)
+{
+    return part;
+}
+
+TW_DEVICE tw_vec tw_vec_load(tw_format format, const void *from)
+{
+    tw_vec vec = {{0}};
+    tw_raw_load(vec.word, from, tw_format_bytes(format));
+    return vec;
+}
+
+TW_DEVICE void tw_vec_store(tw_format format, void *to, tw_vec vec)
+{
+    tw_raw_store(to, vec.word, tw_format_bytes(format));
+}
+
+/* `value` must be exact in the type. Integer arithmetic lets a constant stay one. */
+TW_DEVICE tw_vec tw_vec_splat(tw_format format, float value)
+{
+    const int dtype = tw_format_dtype(format);
+    const uint32_t word = dtype == TW_FP32   ? tw_bits_of(value)
+                          : dtype == TW_FP16 ? tw_soft_fp16(value) * 0x10001U
+                          : dtype == TW_BF16 ? tw_soft_bf16(value) * 0x10001U
+                                             : ((uint32_t)(int)value & 0xffU) * 0x1010101U;
+    const tw_vec vec = {{word, word, word, word}};
+    return vec;
+}
+
+#if !TW_HAS_NVIDIA_MAX
+/* AMD's instructions drop a NaN and have no bf16 form, so the rest is built on them. */
+
+TW_DEVICE float tw_raw_extreme_fp32(bool largest, bool keep_nan, float a, float b)
+{
+    return keep_nan && (a != a || b != b) ? TW_NAN : tw_raw_number_fp32(largest, a, b);
+}
+
+TW_DEVICE uint32_t tw_raw_extreme_fp16x2(bool largest, bool keep_nan, uint32_t a, uint32_t b)
+{
+    /* Adding 0x3ff carries into the sign bit exactly for magnitudes above infinity's. */
+    const uint32_t magnitudes = tw_raw_extreme_int16x2(true, a & 0x7fff7fffU, b & 0x7fff7fffU);
+    const uint32_t is_nan = keep_nan ? (magnitudes + 0x03ff03ffU) & 0x80008000U : 0;
+    return tw_raw_number_fp16x2(largest, a, b) | (is_nan - (is_nan >> 15));
+}
+
+TW_DEVICE uint32_t tw_raw_extreme_bf16x2(bool largest, bool keep_nan, uint32_t a, uint32_t b)
+{
+    const float low = tw_raw_extreme_fp32(largest, keep_nan, tw_float_from_bits(a << 16),
+                                          tw_float_from_bits(b << 16));
+    const float high = tw_raw_extreme_fp32(largest, keep_nan, tw_float_from_bits(a & 0xffff0000U),
+                                           tw_float_from_bits(b & 0xffff0000U));
+    return tw_bits_of(low) >> 16 | (tw_bits_of(high) & 0xffff0000U);
+}
+#endif
+
+TW_DEVICE uint32_t tw_word_extreme(int dtype, bool largest, bool keep_nan, uint32_t a, uint32_t b)
+{
+    switch (dtype) {
+    case TW_FP32:
+        return tw_bits_of(
+            tw_raw_extreme_fp32(largest, keep_nan, tw_float_from_bits(a), tw_float_from_bits(b)));
+    case TW_FP16:
+        return tw_raw_extreme_fp16x2(largest, keep_nan, a, b);
+    case TW_BF16:
+        return tw_raw_extreme_bf16x2(largest, keep_nan, a, b);
+    default:
+        /* No chip compares bytes, but in a 16-bit comparison the upper byte decides. */
+        return (tw_raw_extreme_int16x2(largest, a, b) & 0xff00ff00U) |
+               (tw_raw_extreme_int16x2(largest, a << 8, b << 8) >> 8 & 0x00ff00ffU);
+    }
+}
+
+/* The larger or smaller of each lane. Unless keep_nan is set, a NaN loses to any number. */
+TW_DEVICE tw_vec tw_vec_extreme(tw_format format, bool largest, bool keep_nan, tw_vec a, tw_vec b)
+{
+    TW_EACH_WORD (w, format)
+        a.word[w] =
+            tw_word_extreme(tw_format_dtype(format), largest, keep_nan, a.word[w], b.word[w]);
+    return a;
+}
+
+TW_DEVICE float tw_vec_lane(tw_format format, tw_vec vec, int lane)
+{
+    switch (tw_format_dtype(format)) {
+    case TW_FP32:
+        return tw_float_from_bits(vec.word[lane % 4]);
+    case TW_FP16:
+        return tw_raw_from_fp16(vec.word[lane / 2 % 4] >> 16 * (lane % 2));
+    case TW_BF16:
+        return tw_float_from_bits(lane % 2 ? vec.word[lane / 2 % 4] & 0xffff0000U
+                                           : vec.word[lane / 2 % 4] << 16);
+    default: {
+        /* The biased byte becomes the low bits of a float: a conversion has a quarter the rate. */
+        const uint32_t biased = (vec.word[lane / 4] ^ 0x80808080U) >> 8 * (lane % 4) & 0xffU;
+        return tw_float_from_bits(0x4b000000U | biased) - (8388608.0F + 128.0F);
+    }
+    }
+}
+
+TW_DEVICE tw_wide tw_widen(tw_format format, tw_vec vec)
+{
+    tw_wide wide = {{0}};
+    TW_EACH_PART (lane, format)
+        wide.part[lane] = tw_vec_lane(format, vec, lane);
+    return wide;
+}
+
+TW_DEVICE uint32_t tw_pack_bytes(uint32_t a, uint32_t b, uint32_t c, uint32_t d)
+{
+    return (a & 0xffU) | (b & 0xffU) << 8 | (c & 0xffU) << 16 | d << 24;
+}
+
+/* Rounds to the nearest even. For int8 the values must be in range. */
+TW_DEVICE tw_vec tw_narrow(tw_format format, tw_wide wide)
+{
+    const int dtype = tw_format_dtype(format);
+    tw_vec vec = {{0}};
+    TW_EACH_WORD (w, format) {
+        if (dtype == TW_FP32)
+            vec.word[w] = tw_bits_of(wide.part[w]);
+        else if (dtype == TW_FP16)
+            vec.word[w] = tw_raw_fp16x2(wide.part[2 * w], wide.part[2 * w + 1]);
+        else if (dtype == TW_BF16)
+            vec.word[w] = tw_raw_bf16x2(wide.part[2 * w], wide.part[2 * w + 1]);
+        else
+            vec.word[w] = tw_pack_bytes(tw_bits_of(wide.part[4 * w] + TW_INTEGER_ROUNDER),
+                                        tw_bits_of(wide.part[4 * w + 1] + TW_INTEGER_ROUNDER),
+                                        tw_bits_of(wide.part[4 * w + 2] + TW_INTEGER_ROUNDER),
+                                        tw_bits_of(wide.part[4 * w + 3] + TW_INTEGER_ROUNDER));
+    }
+    return vec;
+}
+
+/* Indices take up to 128 bytes, which move in pieces of 16. `format` has an index type. */
+enum { TW_INDEX_WORDS = 2 * TW_MAX_PARTS };
+
+TW_DEVICE void tw_places_store(tw_format format, void *to, tw_places places)
+{
+    const int dtype = tw_format_dtype(format), bytes = tw_format_bytes(format);
+    uint32_t words[TW_INDEX_WORDS] = {0};
+    TW_EACH_PART (lane, format) {
+        const uint32_t place = (uint32_t)places.part[lane];
+        if (dtype == TW_UINT8)
+            words[lane / 4] |= (place & 0xffU) << 8 * (lane % 4);
+        else if (dtype == TW_INT32)
+            words[lane] = place;
+        else
+            words[2 * lane] = place, words[2 * lane + 1] = 0U - (place >> 31);
+    }
+    TW_UNROLL
+    for (int w = 0; w < TW_INDEX_WORDS; w += 4)
+        if (4 * w < bytes)
+            tw_raw_store((char *)to + 4 * w, words + w, tw_min(bytes, 16));
+}
+
+/* A uint8 index of all one bits loads as 255, which is no tap's place. */
+TW_DEVICE tw_places tw_places_load(tw_format format, const void *from)
+{
+    const int dtype = tw_format_dtype(format), bytes = tw_format_bytes(format);
+    uint32_t words[TW_INDEX_WORDS] = {0};
+    TW_UNROLL
+    for (int w = 0; w < TW_INDEX_WORDS; w += 4)
+        if (4 * w < bytes)
+            tw_raw_load(words + w, (const char *)from + 4 * w, tw_min(bytes, 16));
+    tw_places places = {{0}};
+    TW_EACH_PART (lane, format)
+        places.part[lane] = (tw_int)(dtype == TW_UINT8   ? words[lane / 4] >> 8 * (lane % 4) & 0xffU
+                                     : dtype == TW_INT32 ? words[lane]
+                                                         : words[2 * lane]);
+    return places;
+}
+
+#endif

@@ -1,0 +1,342 @@
+#include "problem/keys.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+/* The first spelling of a value is the usual one. Each list ends with a null name. */
+typedef struct word {
+    const char *name;
+    int32_t value;
+} word;
+
+/* clang-format off */
+static const word ops[] = {{"pool", TW_POOL}, {0}};
+static const word dtypes[] = {
+    {"fp32", TW_FP32}, {"fp16", TW_FP16}, {"bf16", TW_BF16}, {"int8", TW_INT8},
+    {"float32", TW_FP32}, {"float", TW_FP32}, {"f32", TW_FP32},
+    {"float16", TW_FP16}, {"half", TW_FP16}, {"f16", TW_FP16},
+    {"bfloat16", TW_BF16}, {"i8", TW_INT8}, {0}};
+static const word layouts[] = {
+    {"nwc", TW_NWC}, {"nhwc", TW_NHWC}, {"ndhwc", TW_NDHWC},
+    {"ncw", TW_NCW}, {"nchw", TW_NCHW}, {"ncdhw", TW_NCDHW}, {0}};
+static const word modes[] = {
+    {"max", TW_MAX}, {"min", TW_MIN}, {"avg", TW_AVG}, {"average", TW_AVG}, {0}};
+static const word switches[] = {
+    {"true", TW_ON}, {"false", TW_OFF}, {"yes", TW_ON}, {"no", TW_OFF},
+    {"on", TW_ON}, {"off", TW_OFF}, {"1", TW_ON}, {"0", TW_OFF}, {0}};
+static const word indices[] = {
+    {"false", TW_INDEX_NONE}, {"plane", TW_INDEX_PLANE}, {"tensor", TW_INDEX_TENSOR},
+    {"window", TW_INDEX_WINDOW}, {"true", TW_INDEX_PLANE}, {"yes", TW_INDEX_PLANE},
+    {"on", TW_INDEX_PLANE}, {"1", TW_INDEX_PLANE}, {"no", TW_INDEX_NONE}, {"off", TW_INDEX_NONE},
+    {"0", TW_INDEX_NONE}, {"none", TW_INDEX_NONE}, {0}};
+static const word index_dtypes[] = {
+    {"int32", TW_INT32}, {"int64", TW_INT64}, {"uint8", TW_UINT8}, {0}};
+/* clang-format on */
+
+typedef enum key_kind {
+    WORD,       /* int32_t */
+    NUMBER,     /* int64_t */
+    PER_AXIS,   /* int64_t for each spatial axis; one number stands for all */
+    BOTH_PADS,  /* a PER_AXIS that sets pad_left and pad_right */
+    PER_LOGICAL /* int64_t for each axis of the input */
+} key_kind;
+
+typedef struct key {
+    const char *name;
+    size_t offset;
+    key_kind kind;
+    unsigned taken_by, required_by; /* Sets of operators. */
+    const word *words;
+    int64_t least, most;
+} key;
+
+enum { POOLING = 1U << TW_POOL, EVERY = POOLING };
+
+#define FIELD(name) #name, offsetof(tw_problem, name)
+#define LONG_AXIS (INT64_C(1) << 48)
+
+/* In the order of the text form. The layout comes before the keys whose length it gives. */
+static const key keys[] = {
+    {FIELD(op), WORD, EVERY, EVERY, ops, 0, 0},
+    {FIELD(dtype), WORD, EVERY, EVERY, dtypes, 0, 0},
+    {FIELD(layout), WORD, POOLING, POOLING, layouts, 0, 0},
+    {FIELD(batch), NUMBER, POOLING, 0, NULL, 0, LONG_AXIS},
+    {FIELD(channels), NUMBER, POOLING, POOLING, NULL, 1, LONG_AXIS},
+    {FIELD(size), PER_AXIS, POOLING, POOLING, NULL, 1, LONG_AXIS},
+    {FIELD(mode), WORD, POOLING, POOLING, modes, 0, 0},
+    {FIELD(window), PER_AXIS, POOLING, 0, NULL, 1, INT32_MAX},
+    {FIELD(stride), PER_AXIS, POOLING, 0, NULL, 1, INT32_MAX},
+    {FIELD(dilation), PER_AXIS, POOLING, 0, NULL, 1, INT32_MAX},
+    {"pad", offsetof(tw_problem, pad_left), BOTH_PADS, POOLING, 0, NULL, 0, INT32_MAX},
+    {FIELD(pad_left), PER_AXIS, POOLING, 0, NULL, 0, INT32_MAX},
+    {FIELD(pad_right), PER_AXIS, POOLING, 0, NULL, 0, INT32_MAX},
+    {FIELD(output_size), PER_AXIS, POOLING, 0, NULL, 1, INT32_MAX},
+    {FIELD(ceil_mode), WORD, POOLING, 0, switches, 0, 0},
+    {FIELD(count_include_pad), WORD, POOLING, 0, switches, 0, 0},
+    {FIELD(propagate_nan), WORD, POOLING, 0, switches, 0, 0},
+    {FIELD(index), WORD, POOLING, 0, indices, 0, 0},
+    {FIELD(index_dtype), WORD, POOLING, 0, index_dtypes, 0, 0},
+    {FIELD(strides), PER_LOGICAL, EVERY, 0, NULL, 0, LONG_AXIS},
+};
+enum { KEY_COUNT = sizeof keys / sizeof *keys };
+
+static const key *find_key(const char *name)
+{
+    for (const key *k = keys; k < keys + KEY_COUNT; ++k)
+        if (strcmp(k->name, name) == 0)
+            return k;
+    return NULL;
+}
+
+static bool is_among(unsigned operators, int op)
+{
+    return operators >> op & 1U;
+}
+
+static const void *field_of(const tw_problem *problem, const key *k)
+{
+    return (const char *)problem + k->offset;
+}
+
+static int value_count(const tw_problem *problem, const key *k)
+{
+    const int axes = tw_layout_axes(problem->layout);
+    return k->kind == NUMBER ? 1 : k->kind == PER_LOGICAL ? 2 + axes : axes;
+}
+
+static const char *name_of(const word *words, int32_t value)
+{
+    while (words->name && words->value != value)
+        ++words;
+    return words->name;
+}
+
+const char *tw_word_for(const char *key_name, int32_t value)
+{
+    const key *k = find_key(key_name);
+    return k && k->words ? name_of(k->words, value) : NULL;
+}
+
+static tw_status reject_word(const key *k, const char *given)
+{
+    char bytes[TW_MESSAGE_BYTES];
+    tw_text choices = tw_text_over(bytes, sizeof bytes);
+    for (const word *w = k->words; w->name; ++w)
+        if (name_of(k->words, w->value) == w->name)
+            tw_append(&choices, "%s%s", choices.length ? ", " : "", w->name);
+    return tw_reject(k->name, "%s must be one of %s, not '%.80s'", k->name, bytes, given);
+}
+
+tw_status tw_parse_word(const char *key_name, const char *text, int32_t *value)
+{
+    const key *k = find_key(key_name);
+    if (!k || !k->words)
+        return tw_reject(key_name, "'%.80s' is no key that takes a word", key_name);
+    for (const word *w = k->words; w->name; ++w)
+        if (strcasecmp(w->name, text) == 0) {
+            *value = w->value;
+            return TW_OK;
+        }
+    return reject_word(k, text);
+}
+
+/* Reads a decimal number at *text, and moves past it. */
+static bool take_integer(const char **text, int64_t *value)
+{
+    const char *digits = *text + (**text == '-' || **text == '+');
+    if (!isdigit((unsigned char)*digits))
+        return false;
+    char *end = NULL;
+    errno = 0;
+    *value = strtoll(*text, &end, 10);
+    *text = end;
+    return errno == 0;
+}
+
+bool tw_parse_integer(const char *text, int64_t *value)
+{
+    return take_integer(&text, value) && *text == '\0';
+}
+
+/* Reads "3", "3x5" or "3, 5". Returns how many numbers there are, or 0 for any other text. */
+static int parse_list(const char *text, int64_t values[TW_MAX_RANK])
+{
+    for (int count = 0; count < TW_MAX_RANK;) {
+        text += strspn(text, " ");
+        if (!take_integer(&text, &values[count++]))
+            return 0;
+        text += strspn(text, " ");
+        if (*text == '\0')
+            return count;
+        if (!strchr("xX,", *text++))
+            return 0;
+    }
+    return 0;
+}
+
+static tw_status check_range(const key *k, int64_t value)
+{
+    if (value < k->least)
+        return tw_reject(k->name, "%s must be at least %" PRId64 ", not %" PRId64, k->name,
+                         k->least, value);
+    if (value > k->most)
+        return tw_reject(k->name, "%s must be at most %" PRId64 ", not %" PRId64, k->name, k->most,
+                         value);
+    return TW_OK;
+}
+
+static tw_status set_field(tw_problem *problem, const key *k, const char *text)
+{
+    void *field = (char *)problem + k->offset;
+    if (k->kind == WORD)
+        return tw_parse_word(k->name, text, field);
+
+    int64_t values[TW_MAX_RANK];
+    const int given = parse_list(text, values), wanted = value_count(problem, k);
+    if (given == 0 || (k->kind == NUMBER && given > 1))
+        return tw_reject(k->name, "%s must be %s, not '%.80s'", k->name,
+                         k->kind == NUMBER ? "a whole number" : "whole numbers, as in 3 or 3x5",
+                         text);
+    if (given != wanted && (given != 1 || k->kind == PER_LOGICAL))
+        return tw_reject(k->name, "%s has %d value%s, but layout %s needs %d", k->name, given,
+                         given == 1 ? "" : "s", name_of(layouts, problem->layout), wanted);
+    for (int i = 0; i < wanted; ++i) {
+        const int64_t value = values[given == 1 ? 0 : i];
+        TW_TRY(check_range(k, value));
+        ((int64_t *)field)[i] = value;
+    }
+    if (k->kind == BOTH_PADS)
+        memcpy(problem->pad_right, problem->pad_left, sizeof problem->pad_right);
+    problem->is_view |= k->kind == PER_LOGICAL;
+    return TW_OK;
+}
+
+static tw_status reject_missing(const key *k)
+{
+    return tw_reject(k->name, "%s is missing", k->name);
+}
+
+tw_status tw_problem_from_settings(const tw_setting *settings, size_t count, tw_problem *problem)
+{
+    const char *given[KEY_COUNT] = {0};
+    for (const tw_setting *setting = settings; setting < settings + count; ++setting) {
+        const key *k = find_key(setting->key);
+        if (!k)
+            return tw_reject(setting->key, "unknown key '%.80s'", setting->key);
+        if (given[k - keys])
+            return tw_reject(k->name, "%s is given twice", k->name);
+        given[k - keys] = setting->value;
+    }
+    const ptrdiff_t pad = find_key("pad") - keys;
+    if (given[pad] && (given[pad + 1] || given[pad + 2]))
+        return tw_reject("pad", "pad sets both sides, so it conflicts with pad_left and pad_right");
+
+    *problem = (tw_problem){.struct_size = sizeof *problem, .batch = 1};
+    if (!given[0])
+        return reject_missing(keys);
+    TW_TRY(set_field(problem, keys, given[0]));
+    for (const key *k = keys + 1; k < keys + KEY_COUNT; ++k) {
+        const char *text = given[k - keys];
+        if (!text && is_among(k->required_by, problem->op))
+            return reject_missing(k);
+        if (text && !is_among(k->taken_by, problem->op))
+            return tw_reject(k->name, "%s takes no %s", name_of(ops, problem->op), k->name);
+        if (text)
+            TW_TRY(set_field(problem, k, text));
+    }
+    return TW_OK;
+}
+
+tw_status tw_problem_parse(const char *text, tw_problem *problem)
+{
+    if (!text || !problem)
+        return tw_fail(TW_INVALID_ARGUMENT, "the %s is a null pointer", text ? "problem" : "text");
+    char copy[TW_PROBLEM_TEXT_BYTES];
+    const size_t length = strlen(text);
+    if (length >= sizeof copy)
+        return tw_fail(TW_INVALID_ARGUMENT, "a problem's text must be under %zu bytes",
+                       sizeof copy);
+    memcpy(copy, text, length + 1);
+
+    static const char blanks[] = " \t\r\n";
+    tw_setting settings[TW_PROBLEM_TEXT_BYTES / 2];
+    size_t count = 0;
+    for (char *next = copy + strspn(copy, blanks); *next; next += strspn(next, blanks)) {
+        char *setting = next;
+        next += strcspn(next, blanks);
+        if (*next)
+            *next++ = '\0';
+        char *equals = strchr(setting, '=');
+        if (!equals)
+            return tw_fail(TW_INVALID_ARGUMENT, "expected key=value, not '%.80s'", setting);
+        *equals = '\0';
+        settings[count++] = (tw_setting){setting, equals + 1};
+    }
+    return tw_problem_from_settings(settings, count, problem);
+}
+
+static tw_status check_field(const tw_problem *problem, const key *k, bool required)
+{
+    if (k->kind == WORD) {
+        const int32_t value = *(const int32_t *)field_of(problem, k);
+        if (value == 0)
+            return required ? reject_missing(k) : TW_OK;
+        if (!name_of(k->words, value))
+            return tw_reject(k->name, "%" PRId32 " is not a known %s", value, k->name);
+        return TW_OK;
+    }
+    const int64_t *values = field_of(problem, k);
+    for (int i = 0; i < value_count(problem, k); ++i)
+        if (values[i] != 0 || required)
+            TW_TRY(check_range(k, values[i]));
+    return TW_OK;
+}
+
+tw_status tw_check_fields(const tw_problem *problem)
+{
+    TW_TRY(check_field(problem, keys, true));
+    for (const key *k = keys + 1; k < keys + KEY_COUNT; ++k)
+        if (k->kind != BOTH_PADS && is_among(k->taken_by, problem->op))
+            TW_TRY(check_field(problem, k, is_among(k->required_by, problem->op)));
+    return TW_OK;
+}
+
+static bool has_nonzero(const int64_t *values, int count)
+{
+    while (count > 0 && values[count - 1] == 0)
+        --count;
+    return count > 0;
+}
+
+void tw_append_task(tw_text *text, const tw_task *task)
+{
+    const tw_problem *problem = &task->problem;
+    for (const key *k = keys; k < keys + KEY_COUNT; ++k) {
+        if (k->kind == BOTH_PADS || !is_among(k->taken_by, problem->op))
+            continue;
+        if (k->kind == WORD) {
+            const int32_t value = *(const int32_t *)field_of(problem, k);
+            if (value)
+                tw_append(text, "%s%s=%s", k == keys ? "" : " ", k->name, name_of(k->words, value));
+            continue;
+        }
+        const int64_t *values = field_of(problem, k);
+        const int count = value_count(problem, k);
+        if (k->kind == PER_LOGICAL ? problem->is_view
+                                   : k->kind == NUMBER || has_nonzero(values, count)) {
+            tw_append(text, " %s=", k->name);
+            tw_append_list(text, values, count, "x");
+        }
+    }
+}
+
+void tw_append_keys(tw_text *text, int op)
+{
+    for (const key *k = keys + 1; k < keys + KEY_COUNT; ++k)
+        if (is_among(k->taken_by, op))
+            tw_append(text, "%s ", k->name);
+}

@@ -1,0 +1,33 @@
+/* The keys of a problem, and its one text form: "op=pool dtype=fp16 size=71x71 ...". */
+#ifndef TW_PROBLEM_KEYS_H
+#define TW_PROBLEM_KEYS_H
+
+#include "problem/error.h"
+#include "problem/task.h"
+
+enum { TW_PROBLEM_TEXT_BYTES = 1024 };
+
+typedef struct tw_setting {
+    const char *key, *value;
+} tw_setting;
+
+/* Reads settings, in any order, into a problem. */
+tw_status tw_problem_from_settings(const tw_setting *settings, size_t count, tw_problem *problem);
+
+/* Checks each field alone: that it is in range, and present if the operator requires it. */
+tw_status tw_check_fields(const tw_problem *problem);
+
+/* Writes the text of a task. Tasks that mean the same have the same text. */
+void tw_append_task(tw_text *text, const tw_task *task);
+
+/* The names of an operator's keys, separated by spaces. */
+void tw_append_keys(tw_text *text, int op);
+
+/* For a key whose values are words: the number of a word, and the usual word for a number. */
+tw_status tw_parse_word(const char *key, const char *word, int32_t *value);
+const char *tw_word_for(const char *key, int32_t value);
+
+/* A whole decimal number, with nothing before or after it. */
+bool tw_parse_integer(const char *text, int64_t *value);
+
+#endif

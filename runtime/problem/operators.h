@@ -1,0 +1,18 @@
+/* What each operator's file provides to task.c, and the helpers that those files share. */
+#ifndef TW_PROBLEM_OPERATORS_H
+#define TW_PROBLEM_OPERATORS_H
+
+#include "problem/task.h"
+
+/* Validates task->problem, fills in its defaults, and sets the tensors, operations and facts. */
+tw_status tw_resolve_pool(tw_task *task);
+
+/* A tensor of logical shape [batch, channels, size...], packed in the problem's layout. */
+tw_status tw_image_tensor(const tw_problem *problem, int dtype, const int64_t *size,
+                          tw_tensor *tensor);
+
+/* Gives a packed tensor the problem's strides if it is a view. A view that differs from the packed
+ * tensor in no way that matters stops being one. */
+tw_status tw_apply_view(tw_problem *problem, tw_tensor *tensor);
+
+#endif

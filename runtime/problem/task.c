@@ -1,0 +1,111 @@
+#include "problem/keys.h"
+#include "problem/operators.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <string.h>
+
+static tw_status (*const resolvers[])(tw_task *) = {[TW_POOL] = tw_resolve_pool};
+
+/* The size of tw_problem in the first release: no caller's is smaller. */
+static const size_t first_problem_size =
+    offsetof(tw_problem, strides) + sizeof(int64_t[TW_MAX_RANK]);
+
+static int64_t bytes_moved(const tw_tensor *tensors, int count)
+{
+    int64_t bytes = 0;
+    for (const tw_tensor *tensor = tensors; tensor < tensors + count; ++tensor) {
+        /* A view with gaps spans more than it holds, and a broadcast one less. */
+        const int64_t held = tw_tensor_elements(tensor) * tw_dtype_size(tensor->dtype);
+        bytes += held < tensor->bytes ? held : tensor->bytes;
+    }
+    return bytes;
+}
+
+tw_status tw_task_from_problem(const tw_problem *problem, tw_task *task)
+{
+    if (!problem)
+        return tw_fail(TW_INVALID_ARGUMENT, "the problem is a null pointer");
+    if (problem->struct_size < first_problem_size || problem->struct_size > sizeof *problem)
+        return tw_fail(TW_INVALID_ARGUMENT,
+                       "struct_size is %zu; set it to sizeof(tw_problem), which is %zu here",
+                       problem->struct_size, sizeof *problem);
+    memset(task, 0, sizeof *task);
+    memcpy(&task->problem, problem, problem->struct_size);
+    task->problem.struct_size = sizeof *problem;
+
+    TW_TRY(tw_check_fields(&task->problem));
+    TW_TRY(resolvers[task->problem.op](task));
+    task->bytes = bytes_moved(task->inputs, task->input_count) +
+                  bytes_moved(task->outputs, task->output_count);
+    task->facts[TW_FACT_OP] = task->problem.op;
+    task->facts[TW_FACT_DTYPE] = task->problem.dtype;
+    task->facts[TW_FACT_DENSE] = !task->problem.is_view;
+    task->facts[TW_FACT_INPUT_ITEMS] = tw_tensor_elements(&task->inputs[0]);
+    task->facts[TW_FACT_OUTPUT_ITEMS] = tw_tensor_elements(&task->outputs[0]);
+    return TW_OK;
+}
+
+tw_status tw_task_from_text(const char *text, tw_task *task)
+{
+    tw_problem problem;
+    TW_TRY(tw_problem_parse(text, &problem));
+    return tw_task_from_problem(&problem, task);
+}
+
+const char *tw_fact_name(tw_fact fact)
+{
+#define TW_FACT_STRING(name) #name,
+    static const char *const names[] = {TW_FACTS(TW_FACT_STRING)};
+    return names[fact];
+}
+
+static bool meets(int64_t fact, const tw_need *need)
+{
+    switch (need->relation) {
+    case TW_IS:
+        return fact == need->value;
+    case TW_MULTIPLE_OF:
+        return fact > 0 && fact % need->value == 0;
+    case TW_AT_MOST:
+        return fact <= need->value;
+    default:
+        return fact >= need->value;
+    }
+}
+
+const tw_need *tw_unmet_need(const tw_task *task, const tw_need *needs, size_t count)
+{
+    for (size_t i = 0; i < count; ++i)
+        if (!meets(task->facts[needs[i].fact], &needs[i]))
+            return &needs[i];
+    return NULL;
+}
+
+static void append_fact(tw_text *text, const char *name, int64_t value)
+{
+    const char *word = tw_word_for(name, (int32_t)value);
+    /* A switch is 0 or 1 as a fact, which is not how a problem numbers it. */
+    if (word && strcmp(word, "true") != 0)
+        tw_append(text, "%s", word);
+    else
+        tw_append(text, "%" PRId64, value);
+}
+
+tw_status tw_check_needs(const tw_task *task, const tw_need *needs, size_t count)
+{
+    static const char *const phrases[] = {"", "a multiple of ", "at most ", "at least "};
+    const tw_need *need = tw_unmet_need(task, needs, count);
+    if (!need)
+        return TW_OK;
+
+    char name[32] = "", bytes[TW_MESSAGE_BYTES];
+    for (size_t i = 0; tw_fact_name(need->fact)[i]; ++i)
+        name[i] = (char)tolower(tw_fact_name(need->fact)[i]);
+    tw_text text = tw_text_over(bytes, sizeof bytes);
+    tw_append(&text, "the kernel needs %s to be %s", name, phrases[need->relation]);
+    append_fact(&text, name, need->value);
+    tw_append(&text, ", but it is ");
+    append_fact(&text, name, task->facts[need->fact]);
+    return tw_fail(TW_UNSUPPORTED, "%s", bytes);
+}

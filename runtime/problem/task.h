@@ -1,0 +1,93 @@
+/* A task is a valid problem with its defaults filled in and its consequences worked out. */
+#ifndef TW_PROBLEM_TASK_H
+#define TW_PROBLEM_TASK_H
+
+#include "tilewright.h"
+
+#include <stdbool.h>
+
+/* Facts are the numbers that kernels are selected by and specialised on. Every task has three
+ * spatial axes, D, H and W, in that order: the outer ones that a problem lacks have size 1. */
+/* clang-format off */
+#define TW_FACTS(X) \
+    X(OP) X(DTYPE) X(LAYOUT) X(MODE) X(INDEX) X(INDEX_DTYPE) X(PROPAGATE_NAN) \
+    X(ADAPTIVE) X(COUNT_INCLUDE_PAD) X(BATCH) X(CHANNELS) \
+    X(SIZE_D) X(SIZE_H) X(SIZE_W) \
+    X(OUTPUT_D) X(OUTPUT_H) X(OUTPUT_W) \
+    X(WINDOW_D) X(WINDOW_H) X(WINDOW_W) /* If adaptive, a bound on the longest bin. */ \
+    X(STRIDE_D) X(STRIDE_H) X(STRIDE_W) \
+    X(DILATION_D) X(DILATION_H) X(DILATION_W) \
+    X(PAD_LEFT_D) X(PAD_LEFT_H) X(PAD_LEFT_W) \
+    X(PAD_RIGHT_D) X(PAD_RIGHT_H) X(PAD_RIGHT_W) \
+    X(TAPS)         /* Elements in a window. */ \
+    X(DENSE)        /* 1 unless the input is a view with gaps or another order. */ \
+    X(IMAGES)       /* The batch; channels first, each channel counts as an image. */ \
+    X(PIXEL)        /* Elements at one position of an image: the channels, or 1. */ \
+    X(VECTOR_RUN)   /* What divides a pixel and every stride; 0 if the view is no such images. */ \
+    X(IMAGE_REACH)  /* Bounds the offsets in an image, padding and overhanging tiles included. */ \
+    X(INPUT_ITEMS)  /* Elements of the first input. */ \
+    X(OUTPUT_ITEMS) /* Elements of the first output. */
+/* clang-format on */
+
+#define TW_FACT_ENUMERATOR(name) TW_FACT_##name,
+typedef enum tw_fact { TW_FACTS(TW_FACT_ENUMERATOR) TW_FACT_COUNT } tw_fact;
+
+/* No tile is longer than this on any axis; TW_FACT_IMAGE_REACH allows for it. */
+enum { TW_LONGEST_TILE = 32 };
+
+typedef struct tw_task {
+    tw_problem problem;
+    int axes; /* Spatial axes. */
+    int input_count, output_count;
+    tw_tensor inputs[TW_MAX_TENSORS], outputs[TW_MAX_TENSORS];
+    int64_t bytes; /* Each input read once and each output written once. */
+    double operations;
+    int64_t facts[TW_FACT_COUNT];
+} tw_task;
+
+/* One condition of a kernel on the tasks that it takes. */
+typedef enum tw_relation { TW_IS, TW_MULTIPLE_OF, TW_AT_MOST, TW_AT_LEAST } tw_relation;
+typedef struct tw_need {
+    tw_fact fact;
+    tw_relation relation;
+    int64_t value;
+} tw_need;
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+tw_status tw_task_from_problem(const tw_problem *problem, tw_task *task);
+tw_status tw_task_from_text(const char *text, tw_task *task);
+
+/* The first need that the task does not meet, or NULL. */
+const tw_need *tw_unmet_need(const tw_task *task, const tw_need *needs, size_t count);
+/* TW_UNSUPPORTED, with a message that explains that need. */
+tw_status tw_check_needs(const tw_task *task, const tw_need *needs, size_t count);
+const char *tw_fact_name(tw_fact fact);
+
+int64_t tw_tensor_elements(const tw_tensor *tensor);
+
+#ifdef __cplusplus
+}
+#endif
+
+static inline int tw_dtype_size(int dtype)
+{
+    return dtype == TW_INT64                       ? 8
+           : dtype == TW_FP32 || dtype == TW_INT32 ? 4
+           : dtype == TW_FP16 || dtype == TW_BF16  ? 2
+                                                   : 1;
+}
+
+static inline bool tw_is_channels_last(int layout)
+{
+    return layout <= TW_NDHWC;
+}
+
+static inline int tw_layout_axes(int layout)
+{
+    return tw_is_channels_last(layout) ? layout : layout - TW_NDHWC;
+}
+
+#endif

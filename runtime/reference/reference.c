@@ -1,0 +1,21 @@
+#include "reference/reference.h"
+
+static const tw_reference references[] = {[TW_POOL] = tw_reference_pool};
+
+void tw_reference_run(const tw_task *task, tw_source source, const int64_t *offsets, int64_t count,
+                      double *results)
+{
+    const tw_tensor *output = &task->outputs[0];
+#ifdef _OPENMP
+#pragma omp parallel for schedule(dynamic, 64) if (count > 64)
+#endif
+    for (int64_t i = 0; i < count; ++i) {
+        int64_t at[TW_MAX_RANK];
+        double element[TW_MAX_TENSORS];
+        for (int axis = 0; axis < output->rank; ++axis)
+            at[axis] = (offsets ? offsets[i] : i) / output->strides[axis] % output->shape[axis];
+        references[task->problem.op](task, source, at, element);
+        for (int k = 0; k < task->output_count; ++k)
+            results[k * count + i] = element[k];
+    }
+}

@@ -1,0 +1,107 @@
+"""What several test files need: targets that may be missing, the command line, and the tuner."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tilewright.devices import availability, choose_target, is_present
+from tilewright.resources import ROOT
+from tilewright.results.store import StoredProblem, open_store
+from tilewright.targets import GPU_PLATFORMS, Target
+from tilewright.tune.tuner import Contest, tune
+
+ENVIRONMENT = {"PYTHONPATH": os.pathsep.join([str(ROOT / "codegen"), *sys.path])}
+
+SMALL_CONFIG = """\
+op: pool
+kernels:
+  - algorithm: direct
+    block: 64
+    tile: [1x1, 2x2]
+    vector: 4
+    specialize: [window, shape]
+problems:
+  - id: small
+    dtype: fp16
+    layout: nhwc
+    batch: 2
+    channels: 8
+    size: [9, 11]
+    mode: max
+    window: 3
+    stride: 2
+    pad: 1
+"""
+
+
+def lacking(tool):
+    """Skips the test, unless this machine is meant to have every tool."""
+    if os.environ.get("TILEWRIGHT_TEST_REQUIRE_TOOLS"):
+        pytest.fail(f"a required tool is missing: {tool}")
+    pytest.skip(f"for want of a toolchain: {tool}")
+
+
+def program(*names):
+    search_path = os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])
+    found = (shutil.which(name, path=search_path) for name in names)
+    return next(filter(None, found), None) or lacking(names[0])
+
+
+def compilable(name):
+    found = availability(Target.named(name))
+    if not found.compiler:
+        lacking(f"{found.target}: {found.missing}")
+    return found.target
+
+
+def runnable(name):
+    """`gpu` stands for whichever is present."""
+    if name == "gpu":
+        if not any(map(is_present, GPU_PLATFORMS)):
+            pytest.skip("for want of a GPU")
+        return choose_target(None)
+    target = compilable(str(choose_target(name)))
+    if not availability(target).device:
+        pytest.skip(f"for want of a processor that runs {target}")
+    return target
+
+
+def run(*command, status=0, **environment):
+    done = subprocess.run(
+        list(map(str, command)),
+        capture_output=True,
+        text=True,
+        env=os.environ | ENVIRONMENT | environment,
+        check=False,
+    )
+    assert done.returncode == status, done.stdout + done.stderr
+    assert "Traceback" not in done.stderr
+    return done
+
+
+def tilewright(*arguments, **options):
+    return run(sys.executable, "-m", "tilewright", *arguments, **options)
+
+
+def json_lines(done):
+    return [json.loads(line) for line in done.stdout.splitlines()]
+
+
+def write(text, name="config.yaml"):
+    path = Path(name).absolute()
+    path.write_text(text, encoding="utf-8")
+    return path
+
+
+def contest(problem, headers, fallback=None):
+    return Contest(StoredProblem(problem.text, problem.text, 1), headers, fallback or headers[0])
+
+
+def tuned(contests, target, **options):
+    with open_store(Path("results.db"), create=True) as store:
+        return tune(contests, target, store, **options)

@@ -1,0 +1,127 @@
+"""Kernels with planted faults: each gets its outcome, none wins, and the run goes on."""
+
+import dataclasses
+
+import pytest
+
+from support import contest, runnable, tuned
+from tilewright.compiler.render import render
+from tilewright.ops import OPERATORS, kernel_from_entry
+from tilewright.ops.problem import Problem
+from tilewright.results.store import Outcome
+
+SHAPE = "op=pool dtype=fp16 layout=nhwc batch=2 channels=16 size=12x12 window=3 stride=2 pad=1"
+MAX = Problem.parse(f"{SHAPE} mode=max")
+INDEXED = Problem.parse(f"{SHAPE} mode=max index=plane")
+WIDE_AVG = Problem.parse("op=pool dtype=bf16 layout=nwc channels=8 size=6000 mode=avg window=3000")
+
+STORE = "tw_vec_store(FOLD, (tw_fp16 *)args.output + at, result);"
+OUTPUT = "((volatile tw_fp16 *)args.output)"
+LAST = "number + 1 == args.items"
+
+# name: (text of a sound kernel, what replaces it, outcome, what the detail says)
+FAULTS = {
+    "wrong_border": ("args.w, x);", "args.w, x) && x > 0;", Outcome.WRONG, "should be"),
+    "lost_nan": ("TW_KEEP_NAN", "TW_SKIP_NAN", Outcome.WRONG, "should be nan (on special values"),
+    "unwritten": (STORE, f"if (!({LAST})) {STORE}", Outcome.WRONG, "output[1, 12, 5, 5] is"),
+    "past_the_end": (
+        STORE,
+        f"{STORE} if ({LAST}) {OUTPUT}[at + VECTOR] = 1;",
+        Outcome.WRONG,
+        "past the end",
+    ),
+    "before_the_start": (STORE, f"{STORE} {OUTPUT}[-1] = 1;", Outcome.WRONG, "before the start"),
+    "spoils_input": (
+        STORE,
+        f"{STORE} if ({LAST}) *(volatile tw_fp16 *)args.input = 0x3bff;",
+        Outcome.WRONG,
+        "wrote to an input",
+    ),
+    "odd_batch": ("item.image * args", "item.image % 2 * args", Outcome.WRONG, "batch=3"),
+    "crash": (STORE, f"{OUTPUT}[INT64_C(1) << 45] = 1; {STORE}", Outcome.CRASHED, ""),
+    "endless_loop": (
+        STORE,
+        f"while ({OUTPUT}[at] != 1) continue; {STORE}",
+        Outcome.TIMED_OUT,
+        "no answer",
+    ),
+    "typo": (STORE, "no_such_name = 1;", Outcome.COMPILE_ERROR, "no_such_name"),
+}
+
+
+def sound(problem):
+    rank = len(problem.inputs[0].shape) - 2
+    entry = {"block": 64, "tile": "x".join("1" * rank), "vector": 4, "specialize": "window"}
+    return render(kernel_from_entry(problem, {"algorithm": "direct", **entry}))
+
+
+def planted(header, name, old, new):
+    assert header.text.count(old) == 1
+    text = header.text.replace(old, new).replace(header.name, name)
+    return dataclasses.replace(
+        header, name=name, text=text.replace(header.name.upper(), name.upper())
+    )
+
+
+def results_of(standing):
+    return {each.kernel.name: each for each in standing.measurements}
+
+
+@pytest.mark.parametrize("target", ["cpu", "sim:gfx942", "gpu"])
+def test_each_fault_gets_its_outcome(target):
+    good = sound(MAX)
+    faulty = [planted(good, name, old, new) for name, (old, new, *_) in FAULTS.items()]
+    (standing,) = tuned([contest(MAX, [*faulty, good])], runnable(target), timeout=5)
+    results = results_of(standing)
+    for name, (*_, outcome, detail) in FAULTS.items():
+        assert results[name].outcome == outcome, (name, results[name].detail)
+        assert detail in results[name].detail, name
+    assert standing.winner.kernel.name == good.name
+
+
+@pytest.mark.parametrize("target", ["cpu", "gpu"])
+def test_dropped_last_term_of_a_long_sum(target):
+    good = sound(WIDE_AVG)
+    faulty = planted(good, "dropped_term", "kx = w.taps - 1", "kx = w.taps - 2")
+    (standing,) = tuned([contest(WIDE_AVG, [faulty, good])], runnable(target))
+    assert results_of(standing)["dropped_term"].outcome == Outcome.WRONG
+    assert standing.winner.kernel.name == good.name
+
+
+def test_last_of_equal_values_is_a_wrong_index():
+    loop = "kx = w.taps - 1; kx >= 0; --kx"
+    faulty = planted(sound(INDEXED), "last_tie", loop, "kx = 0; kx < w.taps; ++kx")
+    generic = render(OPERATORS["pool"].generic())
+    (standing,) = tuned([contest(INDEXED, [faulty], generic)], runnable("cpu"))
+    assert results_of(standing)["last_tie"].detail.startswith("index[")
+    assert standing.winner.kernel.name == "pool_generic"
+
+
+def test_unwritten_index_is_found_where_poison_is_the_right_value():
+    problem = Problem.parse(f"{SHAPE.replace('pad=1', 'pad=3')} mode=max index=plane")
+    store = "tw_places_store("
+    faulty = planted(sound(problem), "lazy", store, f"if (oh > 0) {store}")
+    (standing,) = tuned([contest(problem, [faulty])], runnable("cpu"))
+    assert "a second run gave other bits" in results_of(standing)["lazy"].detail
+    assert standing.winner is None
+
+
+def test_one_element_of_a_problem_too_large_for_the_reference():
+    problem = Problem.parse(f"{SHAPE.replace('12x12', '300x300')} mode=max")
+    faulty = planted(
+        sound(problem), "speck", STORE, f"{STORE} if (at == 333332) {OUTPUT}[at] = 0xc000;"
+    )
+    (standing,) = tuned([contest(problem, [faulty, sound(problem)])], runnable("cpu"))
+    assert results_of(standing)["speck"].detail.startswith("output[0, 4, 138, 133] is -2,")
+    assert standing.winner.kernel.name == sound(problem).name
+
+
+def test_kernel_that_is_wrong_on_one_problem_wins_on_none():
+    larger = Problem.parse(f"{SHAPE.replace('batch=2', 'batch=20')} mode=max")
+    faulty = planted(sound(MAX), "few_images", "item.image * args", "item.image % 16 * args")
+    generic = render(OPERATORS["pool"].generic())
+    contests = [contest(problem, [faulty], generic) for problem in (MAX, larger)]
+    first, second = tuned(contests, runnable("cpu"))
+    assert results_of(first)["few_images"].outcome == Outcome.OK
+    assert results_of(second)["few_images"].outcome == Outcome.WRONG
+    assert first.winner.kernel.name == second.winner.kernel.name == "pool_generic"

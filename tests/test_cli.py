@@ -1,0 +1,139 @@
+import json
+import shutil
+import sqlite3
+from pathlib import Path
+
+import pytest
+
+from support import SMALL_CONFIG, compilable, json_lines, tilewright, write
+from tilewright.devices import is_present
+from tilewright.resources import ROOT
+
+CPU = ("--target", "cpu")
+
+
+def rows(query, path="tilewright.db"):
+    with sqlite3.connect(path) as db:
+        return db.execute(query).fetchall()
+
+
+def test_list_and_generate():
+    config = write(SMALL_CONFIG.replace("vector: 4", "vector: [3, 4]"))
+    listed = tilewright("list", config, "--json", *CPU)
+    names = [line["name"] for line in json_lines(listed)]
+    assert len(names) == 4
+    assert "target: cpu:" in listed.stderr
+    why = tilewright("list", config, "--why", *CPU).stdout
+    assert why.count("vector_is_power_of_two: vector is 3") == 4
+
+    tilewright("generate", config, "-o", "out", *CPU)
+    written = {path.stem: path.stat().st_mtime_ns for path in Path("out").iterdir()}
+    assert sorted(written) == sorted(names)
+    tilewright("generate", config, "-o", "out", *CPU)
+    assert written == {path.stem: path.stat().st_mtime_ns for path in Path("out").iterdir()}
+
+
+def test_tune_stores_and_report_reads_back():
+    config = write(SMALL_CONFIG.replace("id: small", "id: 'a: [b] #é'"))
+    (first,) = json_lines(tilewright("tune", config, "--json", *CPU))
+    assert first["id"] == "a: [b] #é"
+    assert first["outcomes"] == {"ok": 4}
+    assert min(first["time_us"], first["floor_us"]) > 0
+    stored = rows("SELECT * FROM measurements")
+
+    assert json_lines(tilewright("tune", config, "--json", *CPU)) == [first]
+    assert json_lines(tilewright("report", "--json")) == [first]
+    assert rows("SELECT * FROM measurements") == stored
+    assert first["kernel"] in tilewright("report", config).stdout
+
+    winners = write(tilewright("report", "--yaml").stdout, "winners.yaml")
+    assert json_lines(tilewright("list", winners, "--json"))[0]["name"] == first["kernel"]
+    assert json_lines(tilewright("report", winners, "--json")) == [first]
+
+    write(SMALL_CONFIG.replace("block: 64", "block: [64, 32]"))
+    (wider,) = json_lines(tilewright("tune", config, "--json", *CPU))
+    screened = "SELECT kernel, time_us FROM measurements"
+    assert wider["outcomes"] == {"ok": 8}
+    assert {(row[2], row[6]) for row in stored} < set(rows(screened))
+
+    before = set(rows(screened))
+    tilewright("tune", config, "--remeasure", *CPU)
+    assert len(set(rows(screened)) - before) > 4
+
+    untuned = write(SMALL_CONFIG.replace("batch: 2", "batch: 3"), "other.yaml")
+    assert "small: it has not been tuned" in tilewright("report", untuned).stderr
+
+
+def test_results_of_an_edited_template_are_stale(tmp_path):
+    for folder in ("codegen", "templates", "runtime", "benchmark", "configs"):
+        shutil.copytree(ROOT / folder, tmp_path / "copy" / folder)
+    in_copy = {"PYTHONPATH": str(tmp_path / "copy/codegen")}
+    config = write(SMALL_CONFIG)
+    tilewright("tune", config, *CPU, **in_copy)
+    template = tmp_path / "copy/templates/pool/direct.h.j2"
+    template.write_text(template.read_text().replace("item.image * args", "0 * args"))
+
+    stale = tilewright("report", "--json", **in_copy)
+    assert json_lines(stale)[0]["kernel"] is None
+    assert "its kernels have changed since" in stale.stderr
+    again = tilewright("tune", config, "--json", *CPU, **in_copy)
+    assert json_lines(again)[0]["kernel"] == "pool_generic"
+    assert again.stderr.count("WARNING: small: WRONG") == 4
+    assert "no kernel but the slow generic one passed" in again.stderr
+
+
+def test_simulator_verifies_without_timing():
+    target = compilable("sim:gfx1100")
+    (line,) = json_lines(tilewright("tune", write(SMALL_CONFIG), "--json", "--target", target))
+    assert (line["outcomes"], line["time_us"]) == ({"ok": 4}, None)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["list", "missing.yaml"], "missing.yaml: No such file"),
+        (["list", "."], "Is a directory"),
+        (["list", "bad.yaml"], "bad.yaml:4: kernels[0].blocks: unknown key"),
+        (["list", "config.yaml", "--target", "hip:gfx1"], "hip has no chip 'gfx1'"),
+        (["tune", "config.yaml", "--only", "smal"], "did you mean 'small'?"),
+        (["generate", "config.yaml", "-o", "x", "--kernel", "pool"], "there is no kernel 'pool'"),
+        (["tune", "config.yaml", "--db", "bad.yaml", *CPU], "not a database"),
+        (["report"], "tilewright.db does not exist"),
+    ],
+)
+def test_bad_input_exits_2(arguments, message):
+    write(SMALL_CONFIG)
+    bad = write(SMALL_CONFIG.replace("block", "blocks"), "bad.yaml")
+    done = tilewright(*arguments, status=2)
+    assert message in done.stderr
+    assert done.stdout == ""
+    assert bad.read_text() == SMALL_CONFIG.replace("block", "blocks")
+
+
+def test_faults_of_the_machine_exit_4():
+    config = write(SMALL_CONFIG)
+    assert "CC is 'nonesuch'" in tilewright("list", config, status=4, CC="nonesuch").stderr
+    problems = SMALL_CONFIG.partition("problems:")[2].replace("batch: 2", "batch: 2000000000")
+    huge = write(f"op: pool\nproblems:{problems}", "huge.yaml")
+    assert "but the device has" in tilewright("tune", huge, *CPU, status=4).stderr
+    assert rows("SELECT * FROM measurements") == []
+    if not is_present("hip"):
+        compilable("hip")
+        done = tilewright("tune", config, "--target", "hip", status=4)
+        assert "no usable AMD GPU" in done.stderr
+
+
+def test_compiler_without_openmp_gives_one_thread():
+    wrapper = write('#!/bin/sh\ncase " $* " in *" -fopenmp "*) exit 1;; esac\nexec cc "$@"\n', "cc")
+    wrapper.chmod(0o755)
+    options = {"CC": f"{wrapper} -DWITHOUT_OPENMP"}
+    done = tilewright("tune", write(SMALL_CONFIG), "--json", *CPU, **options)
+    assert "has no OpenMP" in done.stderr
+    assert "1 compute unit)" in json.loads(done.stdout)["device"]
+
+
+def test_targets():
+    found = {line["target"]: line for line in json_lines(tilewright("targets", "--json"))}
+    assert found["cpu:portable"]["runs"]
+    assert all(line["runs"] != bool(line["missing"]) for line in found.values())
+    assert {"hip:gfx942", "cuda:sm_90", "sim:sm_80"} <= set(found)

@@ -1,0 +1,49 @@
+"""Every algorithm passes the checker, on each of its targets, on seeded random problems.
+
+TILEWRIGHT_TEST_SEED draws other problems, and TILEWRIGHT_TEST_SCALE that many times more.
+"""
+
+import os
+
+import pytest
+
+from drawn import algorithms_for, drawn_kernels
+from support import contest, runnable, tuned
+from tilewright.compiler.render import render
+from tilewright.results.store import Outcome
+
+SEED = os.environ.get("TILEWRIGHT_TEST_SEED", "0")
+SCALE = int(os.environ.get("TILEWRIGHT_TEST_SCALE", "1"))
+
+# The three simulated chips differ in their wave size or in their instructions.
+COUNTS = {
+    "cpu": 20,
+    "cpu:portable": 6,
+    "cpu:avx512": 6,
+    "sim:gfx942": 14,
+    "sim:gfx1100": 6,
+    "sim:sm_80": 12,
+    "gpu": 32,
+}
+
+
+@pytest.mark.parametrize(
+    ("target_name", "algorithm"),
+    [
+        pytest.param(name, algorithm, id=f"{name}-{algorithm.op}-{algorithm.algorithm}")
+        for name in COUNTS
+        for algorithm in algorithms_for(name.partition(":")[0].replace("gpu", "cuda"))
+    ],
+)
+def test_random_problems(target_name, algorithm):
+    target = runnable(target_name)
+    kernels = drawn_kernels(algorithm, target, COUNTS[target_name] * SCALE, SEED)
+    standings = tuned([contest(k.subject, [render(k)]) for k in kernels], target, timeout=60)
+    results = [(each.problem.text, *each.measurements) for each in standings]
+    failures = [
+        f"{result.kernel.name} on {problem}: {result.outcome}: {result.detail}"
+        for problem, result in results
+        if result.outcome != Outcome.OK
+    ]
+    assert len(results) == len(kernels)
+    assert not failures, f"seed {SEED}:\n" + "\n".join(failures)
