@@ -4,6 +4,7 @@
  *   TW_SHARED_CODE               marks one that the host calls too
  *   TW_UNROLL                    asks to unroll a loop whose bounds are constant
  *   TW_HOLD(pointer)             asks to keep in registers an address that many loads start from
+ *   TW_RECIPROCAL(x)             1 / x, to within two units in the last place
  *   TW_KERNEL(entry, thread, args_type, block_size)
  *                                defines `entry`, each of whose threads runs thread(args, self)
  *   tw_launch(TW_ENTRY(entry), grid, &args, stream)
@@ -73,6 +74,9 @@ static inline tw_grid tw_grid_of(int64_t blocks, int block_size, int64_t shared_
 #include "kernel/dialect/cpu.h"
 #endif
 
+#ifndef TW_RECIPROCAL
+#define TW_RECIPROCAL(x) (1.0F / (x))
+#endif
 #ifndef TW_HOLD
 #define TW_HOLD(pointer) (void)(pointer)
 #endif

@@ -99,7 +99,7 @@ TW_DEVICE tw_vec tw_sum_result(tw_fold fold, tw_sum sum, int count)
 {
     /* A reciprocal's error vanishes in a 16-bit result; fp32 and int8's ties would show it. */
     const bool divide = tw_format_dtype(fold) == TW_FP32 || tw_format_dtype(fold) == TW_INT8;
-    const float divisor = (float)tw_max(count, 1), reciprocal = 1.0F / divisor;
+    const float divisor = (float)tw_max(count, 1), reciprocal = TW_RECIPROCAL(divisor);
     TW_EACH_PART (p, fold)
         sum.part[p] = divide ? sum.part[p] / divisor : sum.part[p] * reciprocal;
     return tw_narrow(fold, sum);
@@ -135,7 +135,7 @@ TW_DEVICE tw_arg tw_arg_join(tw_fold fold, tw_arg earlier, tw_arg later)
 {
     TW_EACH_PART (p, fold) {
         const tw_real ours = earlier.value.part[p], theirs = later.value.part[p];
-        tw_int wins = tw_fold_mode(fold) == TW_MAX ? ours >= theirs : ours <= theirs;
+        tw_mask wins = tw_fold_mode(fold) == TW_MAX ? ours >= theirs : ours <= theirs;
         if (tw_fold_keeps_nan(fold) && tw_format_dtype(fold) != TW_INT8)
             wins |= ours != ours;
         wins &= earlier.place.part[p] != TW_NOWHERE;

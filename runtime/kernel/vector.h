@@ -6,7 +6,7 @@
  *   tw_places   an int32 for each lane, in parts of type tw_int
  *
  * A part is one lane on a GPU and the whole register on the CPU. Arithmetic and comparisons are
- * written on parts with C's operators; a comparison gives a tw_int for tw_pick.
+ * written on parts with C's operators; a comparison gives a tw_mask for tw_pick.
  *
  *   tw_vec_load, tw_vec_load_if, tw_vec_store, tw_vec_splat, tw_vec_extreme, tw_widen, tw_narrow
  *   tw_places_load, tw_places_store, tw_lane_numbers

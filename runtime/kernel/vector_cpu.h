@@ -29,6 +29,7 @@ typedef uint16_t tw_simd_halves TW_SIMD_OF(uint16_t);
 typedef int8_t tw_simd_bytes TW_SIMD_OF(int8_t);
 typedef int64_t tw_simd_longs TW_SIMD_OF(int64_t);
 
+typedef tw_int tw_mask;
 typedef tw_real tw_vec;
 
 typedef struct tw_wide {
@@ -51,7 +52,7 @@ TW_DEVICE tw_int tw_splat_int(int32_t value)
     return value + zero;
 }
 
-TW_DEVICE tw_int tw_pick_int(tw_int condition, tw_int if_true, tw_int if_false)
+TW_DEVICE tw_int tw_pick_int(tw_mask condition, tw_int if_true, tw_int if_false)
 {
 #if TW_SIMD_LANES == 8
     return (tw_int)_mm256_blendv_ps((__m256)if_false, (__m256)if_true, (__m256)condition);
@@ -60,7 +61,7 @@ TW_DEVICE tw_int tw_pick_int(tw_int condition, tw_int if_true, tw_int if_false)
 #endif
 }
 
-TW_DEVICE tw_real tw_pick(tw_int condition, tw_real if_true, tw_real if_false)
+TW_DEVICE tw_real tw_pick(tw_mask condition, tw_real if_true, tw_real if_false)
 {
     return (tw_real)tw_pick_int(condition, (tw_int)if_true, (tw_int)if_false);
 }

@@ -9,6 +9,7 @@ enum { TW_MAX_PARTS = 16, TW_PART_LANES = 1, TW_VEC_WORDS = 4 };
 
 typedef float tw_real;
 typedef int32_t tw_int;
+typedef bool tw_mask;
 
 typedef struct tw_vec {
     uint32_t word[TW_VEC_WORDS];
@@ -37,12 +38,12 @@ TW_DEVICE tw_int tw_splat_int(int32_t value)
     return value;
 }
 
-TW_DEVICE tw_real tw_pick(tw_int condition, tw_real if_true, tw_real if_false)
+TW_DEVICE tw_real tw_pick(tw_mask condition, tw_real if_true, tw_real if_false)
 {
     return condition ? if_true : if_false;
 }
 
-TW_DEVICE tw_int tw_pick_int(tw_int condition, tw_int if_true, tw_int if_false)
+TW_DEVICE tw_int tw_pick_int(tw_mask condition, tw_int if_true, tw_int if_false)
 {
     return condition ? if_true : if_false;
 }

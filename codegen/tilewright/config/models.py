@@ -137,18 +137,18 @@ class File(_Strict):
 
 
 def kernel_model(operator: Operator, algorithm: type[Kernel]) -> type[BaseModel]:
-    return _kernel_model(tuple(operator.traits), algorithm)
+    return _kernel_model(tuple(operator.traits), tuple(algorithm.knob_types().items()))
 
 
 @functools.cache
-def _kernel_model(traits: tuple[str, ...], algorithm: type[Kernel]) -> type[BaseModel]:
+def _kernel_model(traits: tuple[str, ...], knobs: tuple[tuple[str, Any], ...]) -> type[BaseModel]:
     kinds = {trait: _word(trait) for trait in traits}
-    for knob, kind in algorithm.knob_types().items():
+    for knob, kind in knobs:
         kinds[knob] = Annotated[Tile, BeforeValidator(_tile)] if kind == Tile else Positive
     kinds["specialize"] = Annotated[Specialization, BeforeValidator(_lowered)]
     fields: dict[str, Any] = {name: (_each(kind), None) for name, kind in kinds.items()}
     return create_model(
-        algorithm.__name__,
+        "KernelEntry",
         __base__=_Strict,
         op=(str, None),
         algorithm=(str, ...),

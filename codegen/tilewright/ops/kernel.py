@@ -135,7 +135,8 @@ class Kernel:
         return self._first_failure("advice", target)
 
     def _first_failure(self, kind: str, target: Target) -> Objection | None:
-        for name in _checks(type(self), kind):
+        algorithm: type = type(self)
+        for name in _checks(algorithm, kind):
             for reason in getattr(self, name)(target):
                 return Objection(name, reason)
         return None

@@ -125,7 +125,7 @@ class Problem:
     def refusal(self, needs: Sequence[Need]) -> str | None:
         """Why a kernel with these needs does not take the problem; None if it does."""
         numbers = _fact_numbers(tuple(self.facts))
-        array = (_CNeed * len(needs))(*((numbers[fact], *rest) for fact, *rest in needs))
+        array = (_CNeed * len(needs))(*(_CNeed(numbers[fact], *rest) for fact, *rest in needs))
         if _library().tw_check_needs(self.task, array, ctypes.c_size_t(len(needs))):
             return str(_last_error())
         return None

@@ -6,6 +6,7 @@
 #define TW_DEVICE static __device__ __forceinline__
 #define TW_SHARED_CODE static __host__ __device__ __forceinline__
 #define TW_UNROLL _Pragma("unroll")
+#define TW_RECIPROCAL(x) __fdividef(1.0F, x)
 #define TW_WAVE 32
 #define TW_HAS_NVIDIA_MAX 1
 

@@ -6,6 +6,7 @@
 #define TW_DEVICE static inline __attribute__((device, always_inline))
 #define TW_SHARED_CODE static inline __attribute__((host, device, always_inline))
 #define TW_UNROLL _Pragma("unroll")
+#define TW_RECIPROCAL(x) __builtin_amdgcn_rcpf(x)
 #define TW_HAS_NVIDIA_MAX 0
 
 #include "kernel/bits.h"
