@@ -1,6 +1,6 @@
 #include "answers.h"
 
-#include "launch.h"
+#include "device/launch.h"
 #include "operator.h"
 #include "reference/reference.h"
 
@@ -9,6 +9,7 @@
 /* In terms summed or compared. Beyond the first, the generic kernel computes the answers and the
  * reference spends the second on confirming them. */
 static const double whole_reference_work = 0x1p21, sample_work = 0x1p19;
+static const double work_per_element = 8; /* Finding its terms. */
 
 tw_comparison tw_comparison_of(const tw_task *task, int output, tw_pattern pattern,
                                const void *actual, const void *expected)
@@ -45,22 +46,15 @@ tw_status tw_find_difference(const tw_tensor *tensor, tw_comparison comparison, 
     return TW_OK;
 }
 
-static double read_pattern(const void *fillings, int input, int64_t offset)
-{
-    return tw_pattern_value(((const tw_filling *)fillings)[input], offset);
-}
-
 /* Uploads the reference's results, for the elements at `offsets` or else the first `count`. */
 static tw_status upload_reference(const tw_task *task, tw_pattern pattern, const int64_t *offsets,
                                   int64_t count, void *const *outputs)
 {
-    tw_filling fillings[TW_MAX_TENSORS];
-    for (int i = 0; i < task->input_count; ++i)
-        fillings[i] = tw_filling_of(task, i, pattern);
+    const tw_inputs inputs = tw_inputs_of(task, pattern);
     double *results = calloc((size_t)(count * task->output_count + 1), sizeof *results);
     if (!results)
         return tw_fail(TW_OUT_OF_MEMORY, "no memory for the reference's results");
-    tw_reference_run(task, (tw_source){read_pattern, fillings}, offsets, count, results);
+    tw_reference_run(task, (tw_source){tw_read_input, &inputs}, offsets, count, results);
     tw_status status = TW_OK;
     for (int k = 0; k < task->output_count && status == TW_OK; ++k)
         status = tw_upload_numbers(outputs[k], task->outputs[k].dtype, results + k * count, count);
@@ -119,7 +113,7 @@ tw_status tw_make_answers(tw_arena *arena, const tw_task *task, tw_pattern patte
     TW_TRY(tw_make_inputs(arena, task, pattern, answers));
     TW_TRY(tw_make_outputs(arena, task, answers));
     const int64_t elements = tw_tensor_elements(&task->outputs[0]);
-    const double terms = (double)tw_operator_of(task)->terms(task) + 1;
+    const double terms = (double)tw_operator_of(task)->terms(task) + work_per_element;
     const int64_t samples = (int64_t)(sample_work / terms) + (INT64_C(2) << task->outputs[0].rank);
     if ((double)elements * terms <= whole_reference_work || elements <= samples)
         return upload_reference(task, pattern, NULL, elements, answers->outputs);

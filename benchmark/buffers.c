@@ -46,7 +46,7 @@ static int64_t at_least_one(int64_t value)
     return value > 1 ? value : 1;
 }
 
-tw_filling tw_filling_of(const tw_task *task, int input, tw_pattern pattern)
+static tw_filling filling_of(const tw_task *task, int input, tw_pattern pattern)
 {
     const tw_tensor *tensor = &task->inputs[input];
     const int64_t terms = tw_operator_of(task)->terms(task);
@@ -60,17 +60,58 @@ tw_filling tw_filling_of(const tw_task *task, int input, tw_pattern pattern)
                         .batch_step = at_least_one(tensor->strides[0])};
 }
 
+tw_inputs tw_inputs_of(const tw_task *task, tw_pattern pattern)
+{
+    tw_inputs inputs = {.task = task};
+    for (int i = 0; i < task->input_count; ++i)
+        inputs.fillings[i] = filling_of(task, i, pattern);
+    return inputs;
+}
+
+double tw_read_input(const void *inputs, int input, int64_t offset)
+{
+    const tw_task *task = ((const tw_inputs *)inputs)->task;
+    const tw_filling filling = ((const tw_inputs *)inputs)->fillings[input];
+    if (!tw_is_index_type(filling.dtype))
+        return tw_pattern_value(filling, offset);
+    return (double)tw_operator_of(task)->some_index(task, offset, tw_hash(filling.seed, offset));
+}
+
+/* Indices must be ones that the operator could have produced, which only the reference knows. */
+static tw_status upload_indices(const tw_inputs *inputs, int input, char *to, int64_t count)
+{
+    enum { CHUNK = 1 << 20 };
+    const int dtype = inputs->fillings[input].dtype;
+    double *numbers = malloc(CHUNK * sizeof *numbers);
+    tw_status status = numbers ? TW_OK : tw_fail(TW_OUT_OF_MEMORY, "no memory for indices");
+    for (int64_t first = 0; first < count && status == TW_OK; first += CHUNK) {
+        const int64_t length = count - first < CHUNK ? count - first : CHUNK;
+#ifdef _OPENMP
+#pragma omp parallel for if (length > 4096)
+#endif
+        for (int64_t i = 0; i < length; ++i)
+            numbers[i] = tw_read_input(inputs, input, first + i);
+        status = tw_upload_numbers(to + first * tw_dtype_size(dtype), dtype, numbers, length);
+    }
+    free(numbers);
+    return status;
+}
+
 tw_status tw_make_inputs(tw_arena *arena, const tw_task *task, tw_pattern pattern,
                          tw_buffers *buffers)
 {
+    const tw_inputs inputs = tw_inputs_of(task, pattern);
     for (int i = 0; i < task->input_count; ++i) {
         const tw_tensor *tensor = &task->inputs[i];
         void *memory = NULL;
         TW_TRY(tw_arena_alloc(arena, tensor->bytes, &memory));
         buffers->inputs[i] = memory;
         const int64_t count = tensor->bytes / tw_dtype_size(tensor->dtype);
-        TW_TRY(tw_device_launched(
-            tw_sweep_fill(tw_filling_of(task, i, pattern), memory, count, tw_device_stream())));
+        if (tw_is_index_type(tensor->dtype))
+            TW_TRY(upload_indices(&inputs, i, memory, count));
+        else
+            TW_TRY(tw_device_launched(
+                tw_sweep_fill(inputs.fillings[i], memory, count, tw_device_stream())));
     }
     return TW_OK;
 }

@@ -18,7 +18,16 @@ void tw_arena_release(tw_arena *arena);
  * such allocations and then kill the process. */
 tw_status tw_require_room(const tw_task *task, int copies);
 
-tw_filling tw_filling_of(const tw_task *task, int input, tw_pattern pattern);
+/* The inputs of a task, as a recipe. */
+typedef struct tw_inputs {
+    const tw_task *task;
+    tw_filling fillings[TW_MAX_TENSORS];
+} tw_inputs;
+
+tw_inputs tw_inputs_of(const tw_task *task, tw_pattern pattern);
+
+/* One element of a tw_inputs, in the form that the reference reads. */
+double tw_read_input(const void *inputs, int input, int64_t offset);
 
 /* Allocates and fills every input. */
 tw_status tw_make_inputs(tw_arena *arena, const tw_task *task, tw_pattern pattern,

@@ -1,7 +1,7 @@
 #include "check.h"
 
 #include "answers.h"
-#include "launch.h"
+#include "device/launch.h"
 #include "operator.h"
 #include "problem/keys.h"
 
@@ -233,4 +233,13 @@ void tw_checker_destroy(tw_checker *checker)
     for (int i = 0; checker && i < checker->trial_count; ++i)
         clear_trial(&checker->trials[i]);
     free(checker);
+}
+
+tw_status tw_check_once(const tw_task *task, const tw_kernel *kernel, tw_verdict *verdict)
+{
+    tw_checker *checker = NULL;
+    TW_TRY(tw_checker_create(task, &checker));
+    const tw_status status = tw_check(checker, kernel, verdict);
+    tw_checker_destroy(checker);
+    return status;
 }

@@ -25,6 +25,9 @@ void tw_checker_destroy(tw_checker *checker);
 /* A wrong kernel gives TW_OK and a verdict; any other status means that it could not be judged. */
 tw_status tw_check(tw_checker *checker, const tw_kernel *kernel, tw_verdict *verdict);
 
+/* With a checker that is made for the purpose. */
+tw_status tw_check_once(const tw_task *task, const tw_kernel *kernel, tw_verdict *verdict);
+
 static inline bool tw_verdict_is_wrong(const tw_verdict *verdict)
 {
     return verdict->wrong_values || verdict->wrong_indices;

@@ -18,15 +18,6 @@ typedef struct findings {
     tw_timing timing, floor;
 } findings;
 
-static tw_status verify(const tw_kernel *kernel, const tw_task *task, findings *found)
-{
-    tw_checker *checker = NULL;
-    TW_TRY(tw_checker_create(task, &checker));
-    const tw_status status = tw_check(checker, kernel, &found->verdict);
-    tw_checker_destroy(checker);
-    return status;
-}
-
 static tw_status measure(const tw_kernel *kernel, const tw_options *options, findings *found)
 {
     tw_timer *timer = NULL;
@@ -49,7 +40,7 @@ static tw_status run(const tw_kernel *kernel, const tw_options *options, finding
     TW_TRY(tw_check_needs(&options->task, kernel->needs, kernel->need_count));
     TW_TRY(tw_device_query(&found->device));
     if (options->verify)
-        TW_TRY(verify(kernel, &options->task, found));
+        TW_TRY(tw_check_once(&options->task, kernel, &found->verdict));
     /* A wrong kernel gets no time that a script could rank. */
     if (found->device.is_simulated || tw_verdict_is_wrong(&found->verdict))
         return TW_OK;

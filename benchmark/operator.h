@@ -23,6 +23,9 @@ typedef struct tw_operator {
     /* Writes small problems like this one, but of ragged sizes. Some may be invalid. */
     int (*neighbours)(const tw_task *task, tw_problem *problems);
 
+    /* An element of an input that holds indices, picked by a random number. NULL if none does. */
+    int64_t (*some_index)(const tw_task *task, int64_t offset, uint32_t random);
+
     const tw_flag *flags; /* Ends with a null name. */
     /* Prints the heading of a benchmark's report. */
     void (*print)(const tw_task *task, const char *kernel);
@@ -30,7 +33,7 @@ typedef struct tw_operator {
 
 const tw_operator *tw_operator_of(const tw_task *task);
 
-extern const tw_operator tw_pool_operator;
+extern const tw_operator tw_pool_operator, tw_pool_bwd_operator;
 
 /* The tolerance for a sum, in fp32, of `terms` numbers whose magnitudes add up to `magnitude`,
  * which is then scaled once and rounded to `dtype`. */

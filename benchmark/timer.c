@@ -1,7 +1,7 @@
 #include "timer.h"
 
 #include "buffers.h"
-#include "launch.h"
+#include "device/launch.h"
 #include "problem/error.h"
 #include "sweep.h"
 
@@ -108,6 +108,11 @@ void tw_timer_destroy(tw_timer *timer)
 bool tw_timer_is_warm(const tw_timer *timer)
 {
     return timer->is_warm;
+}
+
+const tw_buffers *tw_timer_set(const tw_timer *timer, int number)
+{
+    return number < timer->set_count ? &timer->sets[number] : NULL;
 }
 
 /* One workspace serves every set, as it would every layer of a model. */

@@ -33,6 +33,9 @@ void tw_timer_destroy(tw_timer *timer);
 /* True if asked for, or if the task is too small to outgrow the cache. */
 bool tw_timer_is_warm(const tw_timer *timer);
 
+/* The buffers that launches rotate over; NULL past the last set. */
+const tw_buffers *tw_timer_set(const tw_timer *timer, int number);
+
 /* Each round times every rival once, in a new order, so that none inherits another's clock. */
 tw_status tw_timer_race(tw_timer *timer, const tw_race *race, tw_race_result *result);
 

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from tilewright.ops.problem import Problem
 
-_LINES = (Path(__file__).parent / "data/cases.jsonl").read_text().splitlines()
+_FILES = sorted(Path(__file__).parent.glob("data/*_cases.jsonl"))
+_LINES = [line for path in _FILES for line in path.read_text().splitlines()]
 CASES = {case["id"]: case for case in map(json.loads, _LINES)}
 
 

@@ -1,3 +1,20 @@
 """Tilewright: a code-generating tile engine."""
 
+import importlib
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from tilewright.arrays.pool import pool, pool_backward
+
 __version__ = "0.1.0"
+__all__ = ["pool", "pool_backward"]
+
+# Imported on first use, so that the command line does not wait for NumPy.
+_MODULES = {"pool": "pool", "pool_backward": "pool"}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'tilewright' has no attribute '{name}'")
+    globals()[name] = getattr(importlib.import_module(f"tilewright.arrays.{_MODULES[name]}"), name)
+    return globals()[name]

@@ -25,7 +25,7 @@ typedef enum tw_status {
     TW_DEVICE_ERROR = 4
 } tw_status;
 
-typedef enum tw_op { TW_POOL = 1 } tw_op;
+typedef enum tw_op { TW_POOL = 1, TW_POOL_BWD = 2 } tw_op;
 
 /* The last three are types of indices only. */
 typedef enum tw_dtype {
@@ -96,7 +96,8 @@ typedef struct tw_tensor {
 } tw_tensor;
 
 /* The device memory of one run. Pooling reads inputs[0], and writes values to outputs[0] and
- * indices to outputs[1]. */
+ * indices to outputs[1]. Its backward pass reads the gradient from inputs[0] and those indices from
+ * inputs[1]. */
 typedef struct tw_buffers {
     const void *inputs[TW_MAX_TENSORS];
     void *outputs[TW_MAX_TENSORS];
@@ -106,6 +107,23 @@ typedef struct tw_buffers {
 
 /* Fills *problem from text such as "op=pool dtype=fp16 layout=nhwc channels=64 size=56x56 ...". */
 TW_API tw_status tw_problem_parse(const char *text, tw_problem *problem);
+
+/* A problem with its kernel. Immutable once created; threads may share it. */
+typedef struct tw_plan tw_plan;
+
+/* NULL past the last one. */
+TW_API const tw_tensor *tw_plan_input(const tw_plan *plan, int number);
+TW_API const tw_tensor *tw_plan_output(const tw_plan *plan, int number);
+TW_API size_t tw_plan_workspace_bytes(const tw_plan *plan);
+TW_API const char *tw_plan_kernel_name(const tw_plan *plan);
+
+/* Enqueues the kernel on a hipStream_t or cudaStream_t, without allocating or waiting. On the CPU
+ * the stream is ignored, and the work is done on return. Buffers that are not aligned as the kernel
+ * needs go to the generic one. */
+TW_API tw_status tw_plan_run(const tw_plan *plan, const tw_buffers *buffers, void *stream);
+
+/* Accepts NULL. */
+TW_API void tw_plan_destroy(tw_plan *plan);
 
 /* Why this thread's last failed call failed. Valid until its next one. */
 TW_API const char *tw_last_error(void);

@@ -7,6 +7,7 @@
  *   _start(fold)                 the fold of nothing
  *   _of(fold, vec, place)        the fold of one vector; a place of TW_NOWHERE marks padding
  *   _join(fold, earlier, later)  the fold of two runs, one before the other
+ *   _merge(fold, state, other)   the fold of two sets of places, in any order
  *   _result(fold, state, count)  the values to store; a sum is divided by `count`
  */
 #ifndef TW_KERNEL_FOLD_H
@@ -62,6 +63,11 @@ TW_DEVICE tw_best tw_best_join(tw_fold fold, tw_best earlier, tw_best later)
                           later);
 }
 
+TW_DEVICE tw_best tw_best_merge(tw_fold fold, tw_best best, tw_best other)
+{
+    return tw_best_join(fold, best, other);
+}
+
 TW_DEVICE tw_vec tw_best_result(tw_fold fold, tw_best best, int count)
 {
     (void)count;
@@ -95,14 +101,24 @@ TW_DEVICE tw_sum tw_sum_join(tw_fold fold, tw_sum earlier, tw_sum later)
     return earlier;
 }
 
-TW_DEVICE tw_vec tw_sum_result(tw_fold fold, tw_sum sum, int count)
+TW_DEVICE tw_sum tw_sum_merge(tw_fold fold, tw_sum sum, tw_sum other)
+{
+    return tw_sum_join(fold, sum, other);
+}
+
+TW_DEVICE tw_sum tw_sum_divided(tw_fold fold, tw_sum sum, int count)
 {
     /* A reciprocal's error vanishes in a 16-bit result; fp32 and int8's ties would show it. */
     const bool divide = tw_format_dtype(fold) == TW_FP32 || tw_format_dtype(fold) == TW_INT8;
     const float divisor = (float)tw_max(count, 1), reciprocal = TW_RECIPROCAL(divisor);
     TW_EACH_PART (p, fold)
         sum.part[p] = divide ? sum.part[p] / divisor : sum.part[p] * reciprocal;
-    return tw_narrow(fold, sum);
+    return sum;
+}
+
+TW_DEVICE tw_vec tw_sum_result(tw_fold fold, tw_sum sum, int count)
+{
+    return tw_narrow(fold, tw_sum_divided(fold, sum, count));
 }
 
 typedef struct tw_arg {
@@ -143,6 +159,24 @@ TW_DEVICE tw_arg tw_arg_join(tw_fold fold, tw_arg earlier, tw_arg later)
         later.place.part[p] = tw_pick_int(wins, earlier.place.part[p], later.place.part[p]);
     }
     return later;
+}
+
+/* `arg` must descend from tw_arg_start. */
+TW_DEVICE tw_arg tw_arg_merge(tw_fold fold, tw_arg arg, tw_arg other)
+{
+    TW_EACH_PART (p, fold) {
+        const tw_real held = arg.value.part[p], offered = other.value.part[p];
+        const tw_int held_at = arg.place.part[p], offered_at = other.place.part[p];
+        /* Without its sign, TW_NOWHERE comes after every place. */
+        const tw_mask is_first = (offered_at & INT32_MAX) < (held_at & INT32_MAX);
+        tw_mask wins = tw_fold_mode(fold) == TW_MAX ? offered > held : offered < held;
+        wins |= (offered == held) & is_first;
+        if (tw_fold_keeps_nan(fold) && tw_format_dtype(fold) != TW_INT8)
+            wins |= (offered != offered) & ((held == held) | is_first);
+        arg.value.part[p] = tw_pick(wins, offered, held);
+        arg.place.part[p] = tw_pick_int(wins, offered_at, held_at);
+    }
+    return arg;
 }
 
 TW_DEVICE tw_vec tw_arg_result(tw_fold fold, tw_arg arg, int count)

@@ -12,13 +12,13 @@
 typedef struct tw_pool_axis {
     int size, output;
     int window, stride, dilation, pad_left, pad_right;
-    int step;         /* Elements from one position of the input to the next. */
+    int step;         /* Elements from one position of `input` to the next. */
     tw_divisor tiles; /* The tiles that cover the axis. */
 } tw_pool_axis;
 
 /* A kernel overwrites the fields that it is specialised on with constants. */
 typedef struct tw_pool_args {
-    const void *input;
+    const void *input, *winners; /* Backward: the gradient, and the indices of the forward pass. */
     void *output, *indices;
     int64_t image_step;
     tw_pool_axis d, h, w;
@@ -48,6 +48,7 @@ static inline tw_pool_args tw_pool_args_of(const tw_task *task, const tw_buffers
 {
     const bool planes = !tw_is_channels_last(task->problem.layout) && task->problem.channels > 1;
     const tw_pool_args args = {buffers->inputs[0],
+                               buffers->inputs[1],
                                buffers->outputs[0],
                                buffers->outputs[1],
                                task->inputs[0].strides[planes ? 1 : 0],

@@ -54,6 +54,14 @@ static inline tw_generic_pool_args tw_generic_pool_args_of(const tw_task *task,
     return args;
 }
 
+static inline tw_status tw_generic_pool_launch(tw_entry entry, const tw_task *task,
+                                               const tw_buffers *buffers, void *stream)
+{
+    tw_generic_pool_args args = tw_generic_pool_args_of(task, buffers);
+    return tw_launch(entry, tw_grid_of(args.threads / TW_GENERIC_BLOCK, TW_GENERIC_BLOCK, 0), &args,
+                     stream);
+}
+
 typedef struct tw_coordinates {
     int64_t n, c, at[TW_MAX_AXES];
 } tw_coordinates;
@@ -107,6 +115,26 @@ TW_DEVICE tw_long_window tw_generic_window(const tw_generic_pool_args *args, tw_
                          ? tw_taps_before(window, axis.dilation, axis.size + axis.pad_right)
                          : window.end - window.first;
     return window;
+}
+
+/* The outputs, from first to end - 1, whose windows reach over a position. */
+typedef struct tw_long_reach {
+    int64_t first, end;
+} tw_long_reach;
+
+TW_DEVICE tw_long_reach tw_generic_reach(const tw_generic_pool_args *args, tw_long_axis axis,
+                                         int64_t position)
+{
+    if (args->adaptive) {
+        const tw_long_reach bins = {position * axis.output / axis.size,
+                                    ((position + 1) * axis.output + axis.size - 1) / axis.size};
+        return bins;
+    }
+    const int64_t padded = position + axis.pad_left, back = (axis.window - 1) * axis.dilation;
+    const int64_t end = padded / axis.stride + 1;
+    const tw_long_reach windows = {padded > back ? (padded - back - 1) / axis.stride + 1 : 0,
+                                   end < axis.output ? end : axis.output};
+    return windows;
 }
 
 /* Stores sum / count. A double holds a sum of int8 exactly, so halves round to even exactly. */

@@ -14,7 +14,7 @@ typedef struct word {
 } word;
 
 /* clang-format off */
-static const word ops[] = {{"pool", TW_POOL}, {0}};
+static const word ops[] = {{"pool", TW_POOL}, {"pool_bwd", TW_POOL_BWD}, {0}};
 static const word dtypes[] = {
     {"fp32", TW_FP32}, {"fp16", TW_FP16}, {"bf16", TW_BF16}, {"int8", TW_INT8},
     {"float32", TW_FP32}, {"float", TW_FP32}, {"f32", TW_FP32},
@@ -54,7 +54,7 @@ typedef struct key {
     int64_t least, most;
 } key;
 
-enum { POOLING = 1U << TW_POOL, EVERY = POOLING };
+enum { POOLING = 1U << TW_POOL | 1U << TW_POOL_BWD, EVERY = POOLING };
 
 #define FIELD(name) #name, offsetof(tw_problem, name)
 #define LONG_AXIS (INT64_C(1) << 48)
@@ -84,17 +84,18 @@ static const key keys[] = {
 };
 enum { KEY_COUNT = sizeof keys / sizeof *keys };
 
-static const key *find_key(const char *name)
-{
-    for (const key *k = keys; k < keys + KEY_COUNT; ++k)
-        if (strcmp(k->name, name) == 0)
-            return k;
-    return NULL;
-}
-
 static bool is_among(unsigned operators, int op)
 {
     return operators >> op & 1U;
+}
+
+/* Operators may have keys of one name that take different words. An op of 0 stands for any. */
+static const key *find_key(int op, const char *name)
+{
+    for (const key *k = keys; k < keys + KEY_COUNT; ++k)
+        if ((op == 0 || is_among(k->taken_by, op)) && strcmp(k->name, name) == 0)
+            return k;
+    return NULL;
 }
 
 static const void *field_of(const tw_problem *problem, const key *k)
@@ -115,9 +116,9 @@ static const char *name_of(const word *words, int32_t value)
     return words->name;
 }
 
-const char *tw_word_for(const char *key_name, int32_t value)
+const char *tw_word_for(int op, const char *key_name, int32_t value)
 {
-    const key *k = find_key(key_name);
+    const key *k = find_key(op, key_name);
     return k && k->words ? name_of(k->words, value) : NULL;
 }
 
@@ -131,9 +132,9 @@ static tw_status reject_word(const key *k, const char *given)
     return tw_reject(k->name, "%s must be one of %s, not '%.80s'", k->name, bytes, given);
 }
 
-tw_status tw_parse_word(const char *key_name, const char *text, int32_t *value)
+tw_status tw_parse_word(int op, const char *key_name, const char *text, int32_t *value)
 {
-    const key *k = find_key(key_name);
+    const key *k = find_key(op, key_name);
     if (!k || !k->words)
         return tw_reject(key_name, "'%.80s' is no key that takes a word", key_name);
     for (const word *w = k->words; w->name; ++w)
@@ -193,7 +194,7 @@ static tw_status set_field(tw_problem *problem, const key *k, const char *text)
 {
     void *field = (char *)problem + k->offset;
     if (k->kind == WORD)
-        return tw_parse_word(k->name, text, field);
+        return tw_parse_word(problem->op, k->name, text, field);
 
     int64_t values[TW_MAX_RANK];
     const int given = parse_list(text, values), wanted = value_count(problem, k);
@@ -222,31 +223,34 @@ static tw_status reject_missing(const key *k)
 
 tw_status tw_problem_from_settings(const tw_setting *settings, size_t count, tw_problem *problem)
 {
+    *problem = (tw_problem){.struct_size = sizeof *problem};
+    const tw_setting *const end = settings + count;
+    for (const tw_setting *setting = settings; setting < end && !problem->op; ++setting)
+        if (strcmp(setting->key, "op") == 0)
+            TW_TRY(set_field(problem, keys, setting->value));
+    if (!problem->op)
+        return reject_missing(keys);
+
     const char *given[KEY_COUNT] = {0};
-    for (const tw_setting *setting = settings; setting < settings + count; ++setting) {
-        const key *k = find_key(setting->key);
+    for (const tw_setting *setting = settings; setting < end; ++setting) {
+        const key *k = find_key(problem->op, setting->key);
         if (!k)
-            return tw_reject(setting->key, "unknown key '%.80s'", setting->key);
+            return tw_reject(setting->key, "%s has no key '%.80s'", name_of(ops, problem->op),
+                             setting->key);
         if (given[k - keys])
             return tw_reject(k->name, "%s is given twice", k->name);
         given[k - keys] = setting->value;
     }
-    const ptrdiff_t pad = find_key("pad") - keys;
+    const ptrdiff_t pad = find_key(0, "pad") - keys;
     if (given[pad] && (given[pad + 1] || given[pad + 2]))
         return tw_reject("pad", "pad sets both sides, so it conflicts with pad_left and pad_right");
 
-    *problem = (tw_problem){.struct_size = sizeof *problem, .batch = 1};
-    if (!given[0])
-        return reject_missing(keys);
-    TW_TRY(set_field(problem, keys, given[0]));
+    problem->batch = find_key(problem->op, "batch") ? 1 : 0;
     for (const key *k = keys + 1; k < keys + KEY_COUNT; ++k) {
-        const char *text = given[k - keys];
-        if (!text && is_among(k->required_by, problem->op))
+        if (given[k - keys])
+            TW_TRY(set_field(problem, k, given[k - keys]));
+        else if (is_among(k->required_by, problem->op))
             return reject_missing(k);
-        if (text && !is_among(k->taken_by, problem->op))
-            return tw_reject(k->name, "%s takes no %s", name_of(ops, problem->op), k->name);
-        if (text)
-            TW_TRY(set_field(problem, k, text));
     }
     return TW_OK;
 }

@@ -23,9 +23,10 @@ void tw_append_task(tw_text *text, const tw_task *task);
 /* The names of an operator's keys, separated by spaces. */
 void tw_append_keys(tw_text *text, int op);
 
-/* For a key whose values are words: the number of a word, and the usual word for a number. */
-tw_status tw_parse_word(const char *key, const char *word, int32_t *value);
-const char *tw_word_for(const char *key, int32_t value);
+/* For a key whose values are words: the number of a word, and the usual word for a number.
+ * An op of 0 stands for the first operator that has the key. */
+tw_status tw_parse_word(int op, const char *key, const char *word, int32_t *value);
+const char *tw_word_for(int op, const char *key, int32_t value);
 
 /* A whole decimal number, with nothing before or after it. */
 bool tw_parse_integer(const char *text, int64_t *value);

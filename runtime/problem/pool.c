@@ -139,13 +139,16 @@ static void set_image_facts(tw_task *task)
             (double)(along[TW_FACT_STRIDE_D] * along[TW_FACT_DILATION_D]) * TW_LONGEST_TILE;
         const double step = (double)input->strides[2 + axis];
         const double bins = (double)along[TW_FACT_OUTPUT_D];
-        reach += (length + overhang) * (step > packed_step ? step : packed_step);
+        reach += ((length > bins ? length : bins) + overhang) *
+                 (step > packed_step ? step : packed_step);
         reach += facts[TW_FACT_ADAPTIVE] ? (length + 1) * (bins + overhang) : 0;
         packed_step *= length > bins ? length : bins;
         run = common_divisor(run, input->strides[2 + axis]);
     }
     facts[TW_FACT_IMAGES] = channels_last ? p->batch : p->batch * p->channels;
     facts[TW_FACT_PIXEL] = pixel;
+    const int64_t extent = (facts[TW_FACT_WINDOW_W] - 1) * facts[TW_FACT_DILATION_W] + 1;
+    facts[TW_FACT_WINDOW_RUN] = saturated((double)extent * (double)pixel);
     facts[TW_FACT_VECTOR_RUN] = regular ? run : 0;
     facts[TW_FACT_IMAGE_REACH] = saturated(reach + packed_step);
 }
@@ -227,5 +230,26 @@ tw_status tw_resolve_pool(tw_task *task)
     if (p->index)
         TW_TRY(tw_image_tensor(p, p->index_dtype, output, &task->outputs[task->output_count++]));
     set_facts(task, &task->outputs[0]);
+    return TW_OK;
+}
+
+tw_status tw_resolve_pool_bwd(tw_task *task)
+{
+    tw_problem *p = &task->problem;
+    if (p->dtype == TW_INT8)
+        return tw_reject("dtype", "a gradient is fp32, fp16 or bf16, not int8");
+    int64_t pooled[TW_MAX_AXES] = {0};
+    TW_TRY(resolve_geometry(task, pooled));
+    p->propagate_nan = TW_DEFAULT; /* The indices have settled that. */
+    if (p->mode != TW_AVG && p->index == TW_INDEX_NONE)
+        p->index = TW_INDEX_PLANE;
+
+    TW_TRY(tw_image_tensor(p, p->dtype, pooled, &task->inputs[task->input_count++]));
+    TW_TRY(tw_apply_view(p, &task->inputs[0]));
+    TW_TRY(tw_image_tensor(p, p->dtype, p->size, &task->outputs[task->output_count++]));
+    TW_TRY(resolve_index(task, &task->outputs[0]));
+    if (p->index)
+        TW_TRY(tw_image_tensor(p, p->index_dtype, pooled, &task->inputs[task->input_count++]));
+    set_facts(task, &task->inputs[0]);
     return TW_OK;
 }

@@ -5,7 +5,10 @@
 #include <inttypes.h>
 #include <string.h>
 
-static tw_status (*const resolvers[])(tw_task *) = {[TW_POOL] = tw_resolve_pool};
+static tw_status (*const resolvers[])(tw_task *) = {
+    [TW_POOL] = tw_resolve_pool,
+    [TW_POOL_BWD] = tw_resolve_pool_bwd,
+};
 
 /* The size of tw_problem in the first release: no caller's is smaller. */
 static const size_t first_problem_size =
@@ -82,9 +85,9 @@ const tw_need *tw_unmet_need(const tw_task *task, const tw_need *needs, size_t c
     return NULL;
 }
 
-static void append_fact(tw_text *text, const char *name, int64_t value)
+static void append_fact(tw_text *text, int op, const char *name, int64_t value)
 {
-    const char *word = tw_word_for(name, (int32_t)value);
+    const char *word = tw_word_for(op, name, (int32_t)value);
     /* A switch is 0 or 1 as a fact, which is not how a problem numbers it. */
     if (word && strcmp(word, "true") != 0)
         tw_append(text, "%s", word);
@@ -104,8 +107,8 @@ tw_status tw_check_needs(const tw_task *task, const tw_need *needs, size_t count
         name[i] = (char)tolower(tw_fact_name(need->fact)[i]);
     tw_text text = tw_text_over(bytes, sizeof bytes);
     tw_append(&text, "the kernel needs %s to be %s", name, phrases[need->relation]);
-    append_fact(&text, name, need->value);
+    append_fact(&text, task->problem.op, name, need->value);
     tw_append(&text, ", but it is ");
-    append_fact(&text, name, task->facts[need->fact]);
+    append_fact(&text, task->problem.op, name, task->facts[need->fact]);
     return tw_fail(TW_UNSUPPORTED, "%s", bytes);
 }

@@ -23,6 +23,7 @@
     X(DENSE)        /* 1 unless the input is a view with gaps or another order. */ \
     X(IMAGES)       /* The batch; channels first, each channel counts as an image. */ \
     X(PIXEL)        /* Elements at one position of an image: the channels, or 1. */ \
+    X(WINDOW_RUN)   /* Elements in one row of a window, from its first tap to its last. */ \
     X(VECTOR_RUN)   /* What divides a pixel and every stride; 0 if the view is no such images. */ \
     X(IMAGE_REACH)  /* Bounds the offsets in an image, padding and overhanging tiles included. */ \
     X(INPUT_ITEMS)  /* Elements of the first input. */ \

@@ -26,9 +26,9 @@ static void append_tensors(tw_text *json, const char *name, const tw_tensor *ten
 {
     tw_append(json, ",\"%s\":[", name);
     for (const tw_tensor *tensor = tensors; tensor < tensors + count; ++tensor) {
-        const char *dtype = tw_word_for("dtype", tensor->dtype);
+        const char *dtype = tw_word_for(0, "dtype", tensor->dtype);
         tw_append(json, "%s{\"dtype\":\"%s\",\"shape\":[", tensor == tensors ? "" : ",",
-                  dtype ? dtype : tw_word_for("index_dtype", tensor->dtype));
+                  dtype ? dtype : tw_word_for(0, "index_dtype", tensor->dtype));
         tw_append_list(json, tensor->shape, tensor->rank, ",");
         tw_append(json, "],\"strides\":[");
         tw_append_list(json, tensor->strides, tensor->rank, ",");

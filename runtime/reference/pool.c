@@ -10,8 +10,7 @@ typedef struct box {
 
 typedef struct tap {
     int64_t position[TW_MAX_AXES];
-    bool is_real;    /* In the input. */
-    bool is_counted; /* In the divisor of an average. */
+    bool is_real; /* In the input. */
 } tap;
 
 static box window_of(const tw_task *task, const int64_t *output)
@@ -39,17 +38,14 @@ static box window_of(const tw_task *task, const int64_t *output)
 static tap tap_of(const tw_task *task, const box *window, int64_t number)
 {
     const tw_problem *p = &task->problem;
-    tap result = {.is_real = true, .is_counted = true};
+    tap result = {.is_real = true};
     for (int axis = task->axes - 1; axis >= 0; --axis) {
         const int64_t position =
             window->first[axis] + number % window->length[axis] * window->spacing[axis];
         number /= window->length[axis];
         result.position[axis] = position;
         result.is_real &= position >= 0 && position < p->size[axis];
-        result.is_counted &= position < p->size[axis] + p->pad_right[axis];
     }
-    if (p->count_include_pad == TW_OFF)
-        result.is_counted = result.is_real;
     return result;
 }
 
@@ -75,13 +71,30 @@ static int64_t index_of(const tw_task *task, const tw_tensor *indexed, const int
     return offset;
 }
 
+/* What counts in an average is a box too, so each axis is counted alone. */
+static double divisor_of(const tw_task *task, const box *window)
+{
+    const tw_problem *p = &task->problem;
+    double divisor = 1;
+    for (int axis = 0; axis < task->axes; ++axis) {
+        int64_t count = 0;
+        for (int64_t k = 0; k < window->length[axis]; ++k) {
+            const int64_t position = window->first[axis] + k * window->spacing[axis];
+            count += p->count_include_pad == TW_OFF ? position >= 0 && position < p->size[axis]
+                                                    : position < p->size[axis] + p->pad_right[axis];
+        }
+        divisor *= (double)count;
+    }
+    return divisor;
+}
+
 static double average(const tw_task *task, tw_source source, const int64_t *at)
 {
     const box window = window_of(task, at + 2);
-    double sum = 0, count = 0;
+    const double count = divisor_of(task, &window);
+    double sum = 0;
     for (int64_t number = 0; number < window.volume; ++number) {
         const tap t = tap_of(task, &window, number);
-        count += t.is_counted;
         if (t.is_real)
             sum += source.read(source.context, 0, offset_in(task->inputs, at, t.position));
     }
@@ -114,4 +127,68 @@ void tw_reference_pool(const tw_task *task, tw_source source, const int64_t *at,
     }
     results[0] = best;
     results[1] = (double)index;
+}
+
+int64_t tw_reference_some_index(const tw_task *task, int64_t offset, uint32_t random)
+{
+    const tw_tensor *indices = &task->inputs[1];
+    int64_t at[TW_MAX_RANK] = {0};
+    for (int axis = 0; axis < indices->rank; ++axis)
+        at[axis] = offset / indices->strides[axis] % indices->shape[axis];
+    const box window = window_of(task, at + 2);
+    const int64_t number = random % window.volume;
+    const tap t = tap_of(task, &window, number);
+    return t.is_real ? index_of(task, task->outputs, at, t.position, number) : -1;
+}
+
+/* Windows move right as outputs do, so bisection finds the first output whose window begins after
+ * `position`, or with `by_its_end`, does not end before it. */
+static int64_t first_output_beyond(const tw_task *task, int axis, int64_t position, bool by_its_end)
+{
+    int64_t output[TW_MAX_AXES] = {0}, low = 0, high = task->inputs[0].shape[2 + axis];
+    while (low < high) {
+        output[axis] = low + (high - low) / 2;
+        const box w = window_of(task, output);
+        const int64_t last = w.first[axis] + (w.length[axis] - 1) * w.spacing[axis];
+        if (by_its_end ? last >= position : w.first[axis] > position)
+            high = output[axis];
+        else
+            low = output[axis] + 1;
+    }
+    return low;
+}
+
+/* The share of one output's gradient that goes to the input element `at`. */
+static double contribution(const tw_task *task, tw_source source, const int64_t *at,
+                           const int64_t *output)
+{
+    const box window = window_of(task, output);
+    int64_t number = 0;
+    for (int axis = 0; axis < task->axes; ++axis) {
+        const int64_t distance = at[2 + axis] - window.first[axis];
+        if (distance % window.spacing[axis] != 0)
+            return 0;
+        number = number * window.length[axis] + distance / window.spacing[axis];
+    }
+    const double gradient = source.read(source.context, 0, offset_in(task->inputs, at, output));
+    if (task->problem.mode == TW_AVG)
+        return gradient / divisor_of(task, &window);
+    const double index = source.read(source.context, 1, offset_in(&task->inputs[1], at, output));
+    return (int64_t)index == index_of(task, task->outputs, at, at + 2, number) ? gradient : 0;
+}
+
+void tw_reference_pool_bwd(const tw_task *task, tw_source source, const int64_t *at,
+                           double *results)
+{
+    box outputs = {.volume = 1};
+    for (int axis = 0; axis < task->axes; ++axis) {
+        outputs.first[axis] = first_output_beyond(task, axis, at[2 + axis], true);
+        outputs.length[axis] =
+            first_output_beyond(task, axis, at[2 + axis], false) - outputs.first[axis];
+        outputs.spacing[axis] = 1;
+        outputs.volume *= outputs.length[axis];
+    }
+    results[0] = 0;
+    for (int64_t number = 0; number < outputs.volume; ++number)
+        results[0] += contribution(task, source, at, tap_of(task, &outputs, number).position);
 }

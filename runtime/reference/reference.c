@@ -1,6 +1,9 @@
 #include "reference/reference.h"
 
-static const tw_reference references[] = {[TW_POOL] = tw_reference_pool};
+static const tw_reference references[] = {
+    [TW_POOL] = tw_reference_pool,
+    [TW_POOL_BWD] = tw_reference_pool_bwd,
+};
 
 void tw_reference_run(const tw_task *task, tw_source source, const int64_t *offsets, int64_t count,
                       double *results)

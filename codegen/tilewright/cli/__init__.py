@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from tilewright.cli import kernels, machine, tuning
+from tilewright.cli import compare, kernels, machine, tuning
 from tilewright.cli.common import notify
 from tilewright.errors import MachineError, TilewrightError
 
@@ -20,6 +20,7 @@ app.command()(kernels.generate)
 app.command()(kernels.build)
 app.command()(tuning.tune)
 app.command()(tuning.report)
+app.command()(compare.compare)
 app.command()(machine.targets)
 app.command(hidden=True)(kernels.write_cmake_files)
 

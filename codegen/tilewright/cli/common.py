@@ -1,6 +1,7 @@
 """Options and printing that several commands share."""
 
 import contextlib
+import dataclasses
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
@@ -11,13 +12,11 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
 from tilewright.config.document import suggestion
-from tilewright.config.load import Config
+from tilewright.config.load import Config, load_config
 from tilewright.devices import choose_target
 from tilewright.errors import InputError
 from tilewright.results.report import printable
 from tilewright.targets import Target
-
-DEFAULT_STORE = Path("tilewright.db")
 
 Configs = Annotated[list[Path], typer.Argument(metavar="CONFIG...", help="YAML files.")]
 OptionalConfigs = Annotated[
@@ -64,6 +63,19 @@ def require_known(kind: str, wanted: Iterable[str], known: Sequence[str]) -> Non
     for name in wanted:
         if name not in known:
             raise InputError(f"there is no {kind} '{name}'; {suggestion(name, known)}")
+
+
+def load_with_problems(paths: Sequence[Path], only: Sequence[str] | None) -> list[Config]:
+    """Configs that have problems; with `only`, just those of these ids."""
+    configs = [load_config(path) for path in paths]
+    for config in configs:
+        if not config.problems:
+            raise InputError(f"{config.path}: the config has no problems to measure")
+    if not only:
+        return configs
+    require_known("problem", only, [each.id for config in configs for each in config.problems])
+    kept = ((config, [each for each in config.problems if each.id in only]) for config in configs)
+    return [dataclasses.replace(config, problems=problems) for config, problems in kept if problems]
 
 
 @contextlib.contextmanager

@@ -6,7 +6,6 @@ from typing import Annotated
 import typer
 
 from tilewright.cli.common import (
-    DEFAULT_STORE,
     AsJson,
     Configs,
     OnlyIds,
@@ -14,9 +13,9 @@ from tilewright.cli.common import (
     StorePath,
     TargetName,
     emit,
+    load_with_problems,
     notify,
     progress_bar,
-    require_known,
     target_for,
 )
 from tilewright.config import models
@@ -26,7 +25,7 @@ from tilewright.errors import InputError, UnsupportedError, WrongResultError
 from tilewright.results import report as formats
 from tilewright.results.report import printable
 from tilewright.results.standing import Standing
-from tilewright.results.store import Outcome, StoredProblem, open_store
+from tilewright.results.store import DEFAULT_STORE, Outcome, StoredProblem, open_store
 from tilewright.toolchain import toolchain_for
 from tilewright.tune import tuner
 from tilewright.tune.winners import matching_setups, stored_standings
@@ -71,13 +70,9 @@ def tune(
     as_json: AsJson = False,
 ) -> None:
     """Check and time every candidate, store the results, and print the winners."""
-    loaded = [load_config(path) for path in configs]
-    for config in loaded:
-        if not config.problems:
-            raise InputError(f"{config.path}: there are no problems to tune for")
-    require_known("problem", only or [], [each.id for c in loaded for each in c.problems])
+    loaded = load_with_problems(configs, only)
     chosen = target_for(target, loaded)
-    jobs = [job for job in expand(loaded, chosen).jobs if not only or job.entry.id in only]
+    jobs = expand(loaded, chosen).jobs
     if chosen.platform == "cpu" and toolchain_for(chosen).lacks_openmp:
         notify("notice: the C compiler has no OpenMP, so kernels run on one thread")
     tuner.setup_of(chosen)  # Without a device, fail before a store is created.

@@ -4,6 +4,7 @@ A compiler takes seconds to start and a fraction of one for a kernel, so kernels
 batches. The cache still knows each kernel alone: its entry is a link to the batch that holds it.
 """
 
+import ctypes
 import functools
 import math
 import os
@@ -22,6 +23,13 @@ LARGEST_BATCH = 25
 Compiled = dict[str, Path | CompileError]
 
 
+def build_plan_library(toolchain: Toolchain) -> Path:
+    """A shared library that runs loaded kernels through the plan code of an export."""
+    groups = ("problem", "device_sources", "plan")
+    host = [path for group in groups for path in toolchain.sources(group)]
+    return toolchain.build(host, [cache.cached_text(render_generics(), ".c")], shared=True)
+
+
 def build_with_benchmark(toolchain: Toolchain, *sources: str, shared: bool) -> Path:
     """Builds host sources together with the checker, the timer and all that they rest on."""
     groups = ("problem", "device_sources", "benchmark")
@@ -29,6 +37,14 @@ def build_with_benchmark(toolchain: Toolchain, *sources: str, shared: bool) -> P
     kernels = [cache.cached_text(render_generics(), ".c"), *resources.files("benchmark/sweep.c")]
     kernels += toolchain.sources("kernel_sources")
     return toolchain.build(host + resources.files(*sources), kernels, shared=shared)
+
+
+def load_kernel(toolchain: Toolchain, header: Header) -> ctypes.c_void_p:
+    """Compiles a kernel if need be, loads it into this process, and returns its tw_kernel."""
+    with ModuleBuilder(toolchain) as builder:
+        lookup = ctypes.CDLL(str(builder.module_of(header))).tw_module_kernel
+    lookup.restype = ctypes.c_void_p
+    return ctypes.c_void_p(lookup(header.name.encode()))
 
 
 class ModuleBuilder:

@@ -17,9 +17,7 @@ from tilewright.resources import ROOT
 from tilewright.toolchain import headers_digest
 
 # All that a kernel header can include.
-_KERNEL_HEADERS = ("runtime/kernel/**/*.h", "runtime/problem/task.h", "runtime/include/*.h")
-_ENUM_PREFIXES = dict.fromkeys(("op", "dtype", "layout", "mode", "index_dtype"), "TW_")
-_ENUM_PREFIXES["index"] = "TW_INDEX_"
+_KERNEL_HEADERS = ("runtime/kernel/**/*.h", "runtime/problem/*.h", "runtime/include/*.h")
 
 
 @dataclass(frozen=True)
@@ -35,9 +33,9 @@ class Header:
 
 
 def _c_value(need: Need, kernel: Kernel) -> str:
-    if need.fact in _ENUM_PREFIXES:
-        return _ENUM_PREFIXES[need.fact] + kernel.subject.settings.get(need.fact, "none").upper()
-    return "INT32_MAX" if need.value == 2**31 - 1 else str(need.value)
+    return kernel.enumerator(need.fact) or (
+        "INT32_MAX" if need.value == 2**31 - 1 else str(need.value)
+    )
 
 
 def _comment(text: str) -> str:

@@ -80,8 +80,8 @@ def _each(kind: Any) -> Any:  # noqa: ANN401
     return Annotated[list[kind], BeforeValidator(_choices), AfterValidator(_distinct)]
 
 
-def _word(key: str) -> Any:  # noqa: ANN401
-    return Annotated[str, AfterValidator(functools.partial(usual_word, key))]
+def _word(op: str, key: str) -> Any:  # noqa: ANN401
+    return Annotated[str, AfterValidator(functools.partial(usual_word, op, key))]
 
 
 def _lowered(value: object) -> object:
@@ -99,7 +99,7 @@ def _format(number: int) -> int:
     return number
 
 
-Op = Annotated[str, AfterValidator(functools.partial(usual_word, "op"))]
+Op = Annotated[str, AfterValidator(functools.partial(usual_word, None, "op"))]
 
 
 class Measured(_Strict):
@@ -137,12 +137,16 @@ class File(_Strict):
 
 
 def kernel_model(operator: Operator, algorithm: type[Kernel]) -> type[BaseModel]:
-    return _kernel_model(tuple(operator.traits), tuple(algorithm.knob_types().items()))
+    return _kernel_model(
+        operator.name, tuple(operator.traits), tuple(algorithm.knob_types().items())
+    )
 
 
 @functools.cache
-def _kernel_model(traits: tuple[str, ...], knobs: tuple[tuple[str, Any], ...]) -> type[BaseModel]:
-    kinds = {trait: _word(trait) for trait in traits}
+def _kernel_model(
+    op: str, traits: tuple[str, ...], knobs: tuple[tuple[str, Any], ...]
+) -> type[BaseModel]:
+    kinds = {trait: _word(op, trait) for trait in traits}
     for knob, kind in knobs:
         kinds[knob] = Annotated[Tile, BeforeValidator(_tile)] if kind == Tile else Positive
     kinds["specialize"] = Annotated[Specialization, BeforeValidator(_lowered)]

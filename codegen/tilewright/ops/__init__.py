@@ -6,7 +6,9 @@ from tilewright.ops import pool
 from tilewright.ops.kernel import Kernel, Operator, Specialization, Tile
 from tilewright.ops.problem import Problem
 
-OPERATORS: Mapping[str, Operator] = {operator.name: operator for operator in (pool.OPERATOR,)}
+OPERATORS: Mapping[str, Operator] = {
+    operator.name: operator for operator in (pool.FORWARD, pool.BACKWARD)
+}
 
 
 def kernel_from_entry(subject: Problem, entry: Mapping[str, int | str]) -> Kernel | None:

@@ -93,6 +93,13 @@ class Kernel:
         """What the kernel needs of a problem besides its fixed facts."""
         yield from ()
 
+    def enumerator(self, fact: str) -> str | None:
+        """The C name for the subject's value of a fact, if it has one."""
+        word = self.subject.settings.get(fact, "none").upper()
+        if fact in ("op", "dtype", "layout", "mode", "index_dtype"):
+            return f"TW_{word}"
+        return f"TW_INDEX_{word}" if fact == "index" else None
+
     @property
     def template(self) -> str:
         return f"{self.op}/{self.algorithm}.h.j2"

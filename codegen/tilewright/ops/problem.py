@@ -13,7 +13,10 @@ from tilewright.errors import InputError
 from tilewright.toolchain import host_toolchain
 
 ELEMENT_BYTES = {"fp32": 4, "fp16": 2, "bf16": 2, "int8": 1, "uint8": 1, "int32": 4, "int64": 8}
+MAX_TENSORS = 4  # TW_MAX_TENSORS
 _TEXT_BYTES = 8192
+
+Settings = tuple[tuple[str, str], ...]
 
 
 class ProblemError(InputError):
@@ -37,6 +40,17 @@ class Need(NamedTuple):
     fact: str
     relation: Relation
     value: int
+
+
+class Buffers(ctypes.Structure):
+    """tw_buffers."""
+
+    _fields_ = (
+        ("inputs", ctypes.c_void_p * MAX_TENSORS),
+        ("outputs", ctypes.c_void_p * MAX_TENSORS),
+        ("workspace", ctypes.c_void_p),
+        ("workspace_bytes", ctypes.c_size_t),
+    )
 
 
 class _CNeed(ctypes.Structure):
@@ -65,23 +79,29 @@ def _last_error() -> ProblemError:
 
 
 @functools.cache
-def number_of(key: str, word: str) -> int:
+def number_of(op: str | None, key: str, word: str) -> int:
     """The number behind a word such as `fp16`, in any of its spellings."""
     value = ctypes.c_int32()
-    if _library().tw_parse_word(_c_string(key), _c_string(word), ctypes.byref(value)):
+    names = (_op_number(op), _c_string(key), _c_string(word))
+    if _library().tw_parse_word(*names, ctypes.byref(value)):
         raise _last_error()
     return value.value
 
 
-def usual_word(key: str, word: str) -> str:
+def _op_number(op: str | None) -> int:
+    return number_of(None, "op", op) if op else 0
+
+
+def usual_word(op: str | None, key: str, word: str) -> str:
     """`fp16` for `half`."""
-    return str(_library().tw_word_for(_c_string(key), number_of(key, word)).decode())
+    number = number_of(op, key, word)
+    return str(_library().tw_word_for(_op_number(op), _c_string(key), number).decode())
 
 
 @functools.cache
 def keys_of(op: str) -> list[str]:
     text = ctypes.create_string_buffer(_TEXT_BYTES)
-    _library().tw_list_keys(number_of("op", op), text, ctypes.c_size_t(len(text)))
+    _library().tw_list_keys(_op_number(op), text, ctypes.c_size_t(len(text)))
     return text.value.decode().split()
 
 
@@ -108,7 +128,7 @@ class Problem:
     @classmethod
     def of(cls, settings: Mapping[str, object]) -> "Problem":
         """From keys whose values are words, numbers, booleans or sequences of numbers."""
-        return _resolve(tuple((key, setting_text(value)) for key, value in settings.items()))
+        return _resolve(settings_of(**settings))
 
     @classmethod
     def parse(cls, text: str) -> "Problem":
@@ -131,10 +151,15 @@ class Problem:
         return None
 
 
-def setting_text(value: object) -> str:
+def _setting_text(value: object) -> str:
     if isinstance(value, list | tuple):
-        return ",".join(map(setting_text, value))
+        return ",".join(map(_setting_text, value))
     return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def settings_of(**values: object) -> Settings:
+    """As text, and without those that are None."""
+    return tuple((key, _setting_text(value)) for key, value in values.items() if value is not None)
 
 
 def _settings_in(text: str) -> dict[str, str]:
@@ -154,7 +179,7 @@ def _tensors(described: list[dict[str, Any]]) -> tuple[Tensor, ...]:
 
 
 @functools.lru_cache(maxsize=4096)
-def _resolve(settings: tuple[tuple[str, str], ...]) -> Problem:
+def _resolve(settings: Settings) -> Problem:
     library = _library()
     strings = [_c_string(text) for setting in settings for text in setting]
     task = (ctypes.c_int64 * (library.tw_task_size() // 8))()

@@ -11,6 +11,7 @@ from typing import Protocol
 
 from tilewright.errors import InputError, MachineError
 
+DEFAULT_STORE = Path("tilewright.db")
 APPLICATION_ID = 0x54575254  # "TWRT"
 
 # Step n takes a store from format n to format n + 1. A released step never changes.

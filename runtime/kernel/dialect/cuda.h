@@ -20,7 +20,9 @@
     }
 #define TW_ENTRY(entry) ((const void *)(entry))
 
-static inline tw_status tw_launch(const void *entry, tw_grid grid, void *args, void *stream)
+typedef const void *tw_entry;
+
+static inline tw_status tw_launch(tw_entry entry, tw_grid grid, void *args, void *stream)
 {
     /* A kernel must ask before it uses more than 48 KiB. */
     if (grid.shared_bytes > 48 * 1024 &&

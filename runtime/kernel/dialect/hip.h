@@ -35,7 +35,9 @@ extern "C" int hipLaunchKernel(const void *entry, dim3 blocks, dim3 block_size, 
     }
 #define TW_ENTRY(entry) ((const void *)(entry))
 
-static inline tw_status tw_launch(const void *entry, tw_grid grid, void *args, void *stream)
+typedef const void *tw_entry;
+
+static inline tw_status tw_launch(tw_entry entry, tw_grid grid, void *args, void *stream)
 {
     const dim3 blocks = {grid.blocks, 1, 1}, block_size = {grid.block_size, 1, 1};
     return hipLaunchKernel(entry, blocks, block_size, &args, grid.shared_bytes, (hipStream_t)stream)

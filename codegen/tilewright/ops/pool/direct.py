@@ -14,8 +14,8 @@ MOST_UNROLLED_LOADS = 256
 
 
 @dataclass(frozen=True, eq=False)
-class Direct(TiledKernel):
-    algorithm = "direct"
+class AcrossChannels(TiledKernel):
+    """A tiled kernel whose vectors hold neighbouring channels of one pixel."""
 
     @classmethod
     def default_knobs(cls, subject: Problem, target: Target) -> dict[str, Knob]:
@@ -30,6 +30,11 @@ class Direct(TiledKernel):
     def vector_spans_channels(self, target: Target) -> Iterator[str]:
         if self.vector > 1 and not self.is_channels_last:
             yield f"vector is {self.vector}, but channels first leaves no channels side by side"
+
+
+@dataclass(frozen=True, eq=False)
+class Direct(AcrossChannels):
+    algorithm = "direct"
 
     @property
     def gaps(self) -> Tile:

@@ -1,6 +1,7 @@
 /* operator.h for pooling. */
-#include "operator.h"
+#include "../operator.h"
 #include "problem/keys.h"
+#include "reference/reference.h"
 
 #include <ctype.h>
 #include <stdio.h>
@@ -16,6 +17,28 @@ static tw_tolerance tolerance(const tw_task *task, tw_pattern pattern)
         return (tw_tolerance){0, 0};
     /* A mean of fractions is at most 1 in magnitude, and the other patterns sum exactly. */
     return tw_sum_tolerance(task->problem.dtype, taps(task), pattern == TW_RANDOM ? 1 : 0);
+}
+
+/* The most windows that one element of the input is in. */
+static int64_t overlap(const tw_task *task)
+{
+    int64_t windows = 1;
+    for (const int64_t *along = task->facts; along < task->facts + TW_MAX_AXES; ++along) {
+        const int64_t extent = (along[TW_FACT_WINDOW_D] - 1) * along[TW_FACT_DILATION_D] + 1;
+        const int64_t most = task->facts[TW_FACT_ADAPTIVE]
+                                 ? along[TW_FACT_OUTPUT_D] / along[TW_FACT_SIZE_D] + 2
+                                 : (extent - 1) / along[TW_FACT_STRIDE_D] + 1;
+        windows *= most < along[TW_FACT_OUTPUT_D] ? most : along[TW_FACT_OUTPUT_D];
+    }
+    return windows;
+}
+
+static tw_tolerance gradient_tolerance(const tw_task *task, tw_pattern pattern)
+{
+    /* Terms are at most 3. Those of an average are quotients, so not even integers sum exactly. */
+    const bool is_exact = task->problem.mode != TW_AVG && pattern != TW_RANDOM;
+    return tw_sum_tolerance(task->problem.dtype, overlap(task),
+                            is_exact ? 0 : 3.0 * (double)overlap(task));
 }
 
 /* Takes whole periods off `length` while it stays above `least`. What divides both the length and
@@ -87,7 +110,7 @@ static const tw_flag flags[] = {
 /* As in "NHWC = 1x16x16x32". */
 static void append_shape(tw_text *text, int layout, const tw_tensor *tensor)
 {
-    for (const char *letter = tw_word_for("layout", layout); *letter; ++letter)
+    for (const char *letter = tw_word_for(TW_POOL, "layout", layout); *letter; ++letter)
         tw_append(text, "%c", toupper(*letter));
     tw_append(text, " = ");
     if (!tw_is_channels_last(layout)) {
@@ -104,12 +127,14 @@ static void append_shape(tw_text *text, int layout, const tw_tensor *tensor)
 static void print(const tw_task *task, const char *kernel)
 {
     const tw_problem *p = &task->problem;
+    const bool is_forward = p->op == TW_POOL;
     char bytes[TW_MESSAGE_BYTES];
     tw_text text = tw_text_over(bytes, sizeof bytes);
-    tw_append(&text, "Pooling %dD benchmark: %s\n  Input: ", task->axes, kernel);
-    append_shape(&text, p->layout, &task->inputs[0]);
+    tw_append(&text, "Pooling %dD %sbenchmark: %s\n  Input: ", task->axes,
+              is_forward ? "" : "backward ", kernel);
+    append_shape(&text, p->layout, is_forward ? task->inputs : task->outputs);
     tw_append(&text, "\n  Output: ");
-    append_shape(&text, p->layout, &task->outputs[0]);
+    append_shape(&text, p->layout, is_forward ? task->outputs : task->inputs);
     tw_append(&text, "\n  Window: ");
     if (task->facts[TW_FACT_ADAPTIVE]) {
         tw_append(&text, "adaptive");
@@ -123,4 +148,6 @@ static void print(const tw_task *task, const char *kernel)
     puts(bytes);
 }
 
-const tw_operator tw_pool_operator = {taps, tolerance, neighbours, flags, print};
+const tw_operator tw_pool_operator = {taps, tolerance, neighbours, NULL, flags, print};
+const tw_operator tw_pool_bwd_operator = {
+    overlap, gradient_tolerance, neighbours, tw_reference_some_index, flags, print};

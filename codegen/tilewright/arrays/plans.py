@@ -1,0 +1,83 @@
+"""Runs a problem on arrays, through the plan code that an exported library uses."""
+
+import ctypes
+import functools
+import os
+import weakref
+from pathlib import Path
+
+from tilewright.arrays.libraries import Array, Operands, Place, View
+from tilewright.compiler.modules import build_plan_library, load_kernel
+from tilewright.compiler.render import render
+from tilewright.errors import InputError, MachineError
+from tilewright.ops.kernel import Kernel
+from tilewright.ops.problem import MAX_TENSORS, Buffers, Problem, Tensor
+from tilewright.results.store import DEFAULT_STORE
+from tilewright.targets import Target
+from tilewright.toolchain import toolchain_for
+from tilewright.tune.choice import choose
+
+_INVALID_ARGUMENT = 1
+
+
+@functools.cache
+def _runtime(target: Target) -> ctypes.CDLL:
+    runtime = ctypes.CDLL(str(build_plan_library(toolchain_for(target))))
+    runtime.tw_last_error.restype = ctypes.c_char_p
+    runtime.tw_plan_workspace_bytes.restype = ctypes.c_size_t
+    runtime.tw_plan_run.argtypes = (ctypes.c_void_p,) * 3
+    return runtime
+
+
+def _is_laid_out_as(view: View, tensor: Tensor) -> bool:
+    axes = zip(view.shape, view.strides, tensor.strides, strict=True)
+    return all(length <= 1 or actual == wanted for length, actual, wanted in axes)
+
+
+class Plan:
+    def __init__(self, problem: Problem, kernel: Kernel, place: Place) -> None:
+        self.problem = problem
+        self.kernel = kernel
+        self._place = place
+        self._runtime = _runtime(place.target)
+        self._handle = ctypes.c_void_p()
+        loaded = load_kernel(toolchain_for(place.target), render(kernel))
+        handle = ctypes.byref(self._handle)
+        self._check(self._runtime.tw_plan_with_kernel(problem.task, loaded, handle))
+        weakref.finalize(self, self._runtime.tw_plan_destroy, self._handle)
+        self.workspace_bytes = int(self._runtime.tw_plan_workspace_bytes(self._handle))
+
+    def _check(self, status: int) -> None:
+        if status:
+            kind = InputError if status == _INVALID_ARGUMENT else MachineError
+            raise kind(self._runtime.tw_last_error().decode())
+
+    def run(self, operands: Operands) -> list[Array]:
+        """The operands must have the shapes and types of the problem's inputs."""
+        library, arrays, views = operands
+        like, inputs = arrays[0], list(arrays)
+        # Only the first input can be a view, so a later one in another layout is packed anew.
+        for number, tensor in enumerate(self.problem.inputs[1:], start=1):
+            if not _is_laid_out_as(views[number], tensor):
+                inputs[number] = library.empty(tensor, like)
+                inputs[number][...] = arrays[number]
+        outputs = [library.empty(tensor, like) for tensor in self.problem.outputs]
+
+        pointers = ctypes.c_void_p * MAX_TENSORS
+        buffers = Buffers(
+            pointers(*map(library.address, inputs)), pointers(*map(library.address, outputs))
+        )
+        if size := self.workspace_bytes:
+            workspace = library.empty(Tensor("uint8", (size,), (1,), size), like)
+            buffers.workspace, buffers.workspace_bytes = library.address(workspace), size
+        with library.selecting(self._place):
+            stream = library.stream(self._place)
+            self._check(self._runtime.tw_plan_run(self._handle, ctypes.byref(buffers), stream))
+        return outputs
+
+
+@functools.lru_cache(maxsize=4096)
+def plan_for(problem: Problem, place: Place) -> Plan:
+    """Chooses once for the process. After tuning, `plan_for.cache_clear()` has it choose again."""
+    store = Path(os.environ.get("TILEWRIGHT_DB") or DEFAULT_STORE)
+    return Plan(problem, choose(problem, place.target, place.product, store).kernel, place)

@@ -1,0 +1,91 @@
+"""The command that races our kernels against other libraries."""
+
+import contextlib
+import importlib.util
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from tilewright.cli.common import (
+    AsJson,
+    Configs,
+    OnlyIds,
+    StorePath,
+    TargetName,
+    emit,
+    load_with_problems,
+    notify,
+    progress_bar,
+    require_known,
+    target_for,
+)
+from tilewright.compare.race import PEER_NAMES, Arena
+from tilewright.compiler.modules import ModuleBuilder
+from tilewright.compiler.render import render
+from tilewright.config.space import expand
+from tilewright.devices import device_for
+from tilewright.errors import InputError, MachineError
+from tilewright.results.comparison import Comparison, as_text, draw_chart
+from tilewright.results.store import DEFAULT_STORE
+from tilewright.toolchain import toolchain_for
+from tilewright.tune.choice import Choice, Origin, choose, default_choice
+
+
+def compare(
+    configs: Configs,
+    only: OnlyIds = None,
+    peers: Annotated[str, typer.Option(help="Separated by commas, or none.")] = ",".join(
+        PEER_NAMES
+    ),
+    untuned: Annotated[
+        bool, typer.Option("--untuned", help="Take the default kernels, not the winners.")
+    ] = False,
+    chart: Annotated[Path | None, typer.Option(help="Also draw it, as .svg, .png or .pdf.")] = None,
+    target: TargetName = None,
+    db: StorePath = DEFAULT_STORE,
+    as_json: AsJson = False,
+) -> None:
+    """Time the winners beside the floor, PyTorch, torch.compile and cuDNN."""
+    names = [] if peers == "none" else list(dict.fromkeys(x.strip() for x in peers.split(",")))
+    require_known("peer", names, PEER_NAMES)
+    if chart and (chart.suffix not in (".svg", ".png", ".pdf") or not chart.parent.is_dir()):
+        raise InputError(f"{chart}: expected a .svg, .png or .pdf file in a folder that exists")
+    if chart and not importlib.util.find_spec("matplotlib"):
+        raise MachineError("--chart needs matplotlib: pip install 'tilewright[chart]'")
+    loaded = load_with_problems(configs, only)
+    chosen = target_for(target, loaded)
+    device = device_for(chosen)
+    jobs = expand(loaded, chosen).jobs
+
+    choices = []
+    for job in jobs:
+        problem = job.entry.problem
+        if untuned:
+            choices.append(default_choice(problem, chosen))
+        elif job.entry.kernels and job.entry.kernels[0].measured and job.candidates:
+            choices.append(Choice(job.candidates[0], Origin.PINNED))
+        else:
+            choices.append(choose(problem, chosen, device.product, db))
+
+    comparisons: list[Comparison] = []
+    # Peers print as they tune themselves, and standard output is for the results alone.
+    with progress_bar() as progress, contextlib.redirect_stdout(sys.stderr):
+        with ModuleBuilder(toolchain_for(chosen)) as builder:
+            builder.start(render(choice.kernel) for choice in choices)
+            arena = Arena(chosen)
+            builder.wait()
+        for job, choice in zip(jobs, choices, strict=True):
+            progress(job.entry.id, len(comparisons), len(jobs))
+            comparisons.append(arena.compare(job.entry, choice, names))
+        progress("done", len(jobs), len(jobs))
+
+    if as_json:
+        emit(each.as_json() for each in comparisons)
+    else:
+        emit([f"{chosen} on {device}", *as_text(comparisons, names)])
+    if not untuned and any(choice.origin == Origin.DEFAULT for choice in choices):
+        notify("Kernels marked default are guesses; `tilewright tune` may find faster ones.")
+    if chart:
+        draw_chart(comparisons, str(device), chart)

@@ -1,0 +1,1 @@
+"""Our kernels beside the floor and other libraries, in one process and on one timer."""

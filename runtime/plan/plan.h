@@ -1,0 +1,17 @@
+/* Plans, apart from the choice of their kernel: an export makes that from its table, and the
+ * Python package from its results. */
+#ifndef TW_PLAN_PLAN_H
+#define TW_PLAN_PLAN_H
+
+#include "kernel/descriptor.h"
+
+struct tw_plan {
+    tw_task task;
+    const tw_kernel *kernel, *generic;
+    size_t workspace_bytes; /* Enough for either. */
+};
+
+/* TW_UNSUPPORTED if the kernel does not take the task. On failure, sets *plan to NULL. */
+tw_status tw_plan_with_kernel(const tw_task *task, const tw_kernel *kernel, tw_plan **plan);
+
+#endif
