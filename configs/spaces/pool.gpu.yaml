@@ -1,4 +1,32 @@
+# What is tried on a GPU for a pooling problem that names no kernels. An algorithm's advice drops
+# what is probably slow, and the first kernel that is left is the default. A knob that is left out
+# gets the algorithm's guess for the problem.
 op: pool
 kernels:
-  - {algorithm: direct, block: [256, 128, 512], specialize: [window, shape],
-     tile: [1, 1x1, 1x1x1, 2, 1x2, 2x1, 2x2, 4x2, 1x2x2, 2x2x2]}
+  - {algorithm: shared, specialize: [window, shape]}
+  - {algorithm: sliding, specialize: [window, shape]}
+  - {algorithm: row, specialize: [window, shape]}
+  - {algorithm: direct, specialize: [window, shape]}
+
+  - algorithm: shared
+    block: [256, 512, 1024]
+    share: [1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024]
+    specialize: [window, shape]
+
+  - algorithm: sliding
+    block: [128, 256]
+    slice: [1, 4, 8]
+    tile: [16, 32, 7x7, 10x10, 13x13, 20x20, 2x4x7, 2x7x7, 4x4x7]
+    specialize: window
+
+  - algorithm: row
+    block: [128, 256]
+    tile: [1, 2, 4, 8, 1x1, 2x1, 4x1, 1x2, 2x2, 4x2, 1x4, 2x4, 4x4, 1x8, 2x8, 4x8,
+           1x1x1, 1x2x1, 1x1x2, 1x2x2, 1x1x4, 1x2x4, 1x1x8]
+    specialize: window
+
+  - algorithm: direct
+    block: [128, 256, 512]
+    tile: [1, 2, 4, 8, 1x1, 2x1, 4x1, 2x2, 4x2, 4x4, 1x1x1, 1x2x1, 1x2x2, 2x2x2, 2x4x2, 4x2x2]
+    vector: [16, 8, 4, 2, 1]
+    specialize: [window, shape]

@@ -149,6 +149,31 @@ TW_DEVICE int tw_pool_counted(tw_pool_args args, tw_pool_axis axis, int output)
     return tw_max(end - tw_ceil_div(before, axis.dilation), 0);
 }
 
+/* A tap of a window, by its number in row-major order and by its place on each axis. */
+typedef struct tw_tap {
+    int number, kz, ky, kx;
+} tw_tap;
+
+/* A number beyond the window gives a place beyond it along the outermost axis. */
+TW_DEVICE tw_tap tw_tap_numbered(tw_pool_args args, int number, tw_window h, tw_window w)
+{
+    const int rows = (int)((uint32_t)number / (uint32_t)w.taps);
+    const int planes = args.d.window > 1 ? (int)((uint32_t)rows / (uint32_t)h.taps) : 0;
+    const tw_tap tap = {number, planes, rows - planes * h.taps, number - rows * w.taps};
+    return tap;
+}
+
+/* Adds two taps with carries, which costs less than numbering one anew. */
+TW_DEVICE tw_tap tw_tap_after(tw_pool_args args, tw_tap tap, tw_tap leap, tw_window h, tw_window w)
+{
+    tap.number += leap.number, tap.kz += leap.kz, tap.ky += leap.ky, tap.kx += leap.kx;
+    if (tap.kx >= w.taps)
+        tap.kx -= w.taps, ++tap.ky;
+    if (args.d.window > 1 && tap.ky >= h.taps)
+        tap.ky -= h.taps, ++tap.kz;
+    return tap;
+}
+
 TW_DEVICE int tw_pool_divisor(tw_pool_args args, int od, int oh, int ow)
 {
     return tw_pool_counted(args, args.d, od) * tw_pool_counted(args, args.h, oh) *

@@ -14,7 +14,9 @@
 #include <sys/mman.h>
 #include <ucontext.h>
 
-#include <sanitizer/common_interface_defs.h>
+/* From sanitizer/common_interface_defs.h, which not every compiler installs. */
+void __sanitizer_start_switch_fiber(void **fake_stack, const void *stack, size_t bytes);
+void __sanitizer_finish_switch_fiber(void *fake_stack, const void **old_stack, size_t *old_bytes);
 
 enum { LARGEST_BLOCK = 1024, STACK_BYTES = 1 << 20, POISON = 0xa5 };
 

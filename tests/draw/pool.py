@@ -2,7 +2,13 @@
 
 from tilewright.ops.kernel import Tile
 
-KNOBS = {"block": [32, 64, 128, 256], "vector": [1, 2, 4, 8, 16]}
+KNOBS = {
+    "block": [32, 64, 128, 256],
+    "vector": [1, 2, 4, 8, 16],
+    "share": [1, 2, 8, 32, 64, 128],
+    "slice": [1, 2, 4],
+    "line": [16, 64, 4096],
+}
 TILE_FACTORS = [1, 1, 2, 3, 4]
 
 
@@ -42,7 +48,38 @@ def draw_settings(rng, tile):
     return settings | geometry | pads
 
 
+def make_windows_large(rng, settings):
+    growth = [
+        rng.randint(0, {1: 300, 2: 14, 3: 4}[len(settings["size"])]) for _ in settings["size"]
+    ]
+    for key in {"size", "window"} & set(settings):
+        settings[key] = [length + more for length, more in zip(settings[key], growth, strict=True)]
+    settings["dilation"] = None
+
+
+def make_windows_wide(rng, settings):
+    """Now and then with a row that is longer than shared memory."""
+    extra = rng.choice([0, 2, 9])
+    settings["window"][-1] += extra
+    settings["size"][-1] += extra + (rng.choice([0, 0, 1500]) if len(settings["size"]) < 3 else 0)
+    settings["dilation"][-2:] = [1] * len(settings["dilation"][-2:])
+
+
 def draw(rng, algorithm):
     tile = tuple(rng.choice(TILE_FACTORS) for _ in range(rng.randint(1, 3)))
     knobs = algorithm.knob_types().items()
-    return draw_settings(rng, tile), {k: [tile] if kind == Tile else KNOBS[k] for k, kind in knobs}
+    choices = {name: [tile] if kind == Tile else KNOBS[name] for name, kind in knobs}
+    if algorithm.algorithm == "lines":  # Its block counts rows, and its vectors run along them.
+        choices["block"], tile = [1, 2, 5], (*tile[:-1], rng.choice([1, 8, 16]))
+    if algorithm.algorithm == "row":
+        choices["vector"] = [1, 2, 2, 4, 4, 4, 8, 8, 8, 16]
+        tile = (*tile[:-1], rng.choice([1, 2, 4, 8]))
+        choices["tile"] = [tile]
+    settings = draw_settings(rng, tile)
+    if algorithm.algorithm == "row":
+        settings["size"][-1] += -settings["size"][-1] % 8
+    if algorithm.algorithm == "shared" and rng.random() < 0.7:
+        make_windows_large(rng, settings)
+    if algorithm.algorithm == "sliding" and "window" in settings:
+        make_windows_wide(rng, settings)
+    return settings, choices

@@ -6,8 +6,17 @@ from tilewright.ops.kernel import Operator
 from tilewright.ops.pool.backward import DirectBackward, GenericBackward
 from tilewright.ops.pool.base import TRAITS, Generic, small_problem
 from tilewright.ops.pool.direct import Direct
+from tilewright.ops.pool.lines import Lines
+from tilewright.ops.pool.row import Row
+from tilewright.ops.pool.shared import Shared
+from tilewright.ops.pool.sliding import Sliding
 
-FORWARD = Operator("pool", (Generic, Direct), TRAITS, functools.partial(small_problem, "pool"))
+FORWARD = Operator(
+    "pool",
+    (Generic, Direct, Row, Sliding, Shared, Lines),
+    TRAITS,
+    functools.partial(small_problem, "pool"),
+)
 BACKWARD = Operator(
     "pool_bwd",
     (GenericBackward, DirectBackward),

@@ -4,10 +4,12 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from tilewright.ops.kernel import Tile
-from tilewright.ops.pool.base import INT32_MAX, LONGEST_TILE, Generic
-from tilewright.ops.pool.direct import MOST_UNROLLED_LOADS, AcrossChannels
-from tilewright.ops.problem import Need, Relation
+from tilewright.ops.kernel import Knob, Tile, advice
+from tilewright.ops.pool.base import INT32_MAX, Generic, overlap_of, rank_of, widest_channel_vector
+from tilewright.ops.pool.direct import HEAVY_OVERLAP
+from tilewright.ops.pool.kinds import LONGEST_TILE, MOST_UNROLLED_LOADS, AcrossChannels, Tiled
+from tilewright.ops.problem import Need, Problem, Relation
+from tilewright.targets import Target
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,11 +18,20 @@ class GenericBackward(Generic):
 
 
 @dataclass(frozen=True, eq=False)
-class DirectBackward(AcrossChannels):
+class DirectBackward(Tiled, AcrossChannels):
     """With a known window, the tile counts strides: every patch then meets its windows alike."""
 
     op = "pool_bwd"
     algorithm = "direct"
+
+    @classmethod
+    def default_knobs(cls, subject: Problem, target: Target) -> dict[str, Knob]:
+        rank, vector = rank_of(subject), widest_channel_vector(subject, target)
+        if subject.facts["index"] and target.is_cooperative:
+            vector = min(vector, 4)  # Their int32 indices then make one load.
+        overlaps = overlap_of(subject) >= HEAVY_OVERLAP
+        tile = {1: (4,), 2: (2, 2), 3: (1, 2, 2)}[rank] if overlaps else (1,) * rank
+        return {"block": 128 if overlaps else 256, "tile": tile, "vector": vector}
 
     def limits(self) -> Iterator[Need]:
         yield from super().limits()
@@ -52,3 +63,8 @@ class DirectBackward(AcrossChannels):
     def patch(self) -> Tile:
         """The input positions of a thread."""
         return self._strided_patch if self.is_unrolled else self.padded(self.tile)
+
+    @advice
+    def patch_stays_in_registers(self, target: Target) -> Iterator[str]:
+        if self.tile_size > 1 and math.prod(self._strided_patch) * self.vector > 64:
+            yield f"a patch of {math.prod(self._strided_patch)} positions takes too many registers"

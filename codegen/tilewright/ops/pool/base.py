@@ -19,8 +19,8 @@ TRAITS = {
 }
 WINDOW_KEYS = ("window", "stride", "dilation", "pad_left", "pad_right")
 INT32_MAX = 2**31 - 1
-LONGEST_TILE = 32  # TW_LONGEST_TILE
 LONGEST_INT8_SUM = 32768  # TW_LONGEST_INT8_SUM
+EXAMPLE_CHANNELS, EXAMPLE_SIZE = 32, (4, 16, 16)
 LARGEST_GPU_BLOCK = 1024
 LARGEST_CPU_BLOCK = 2**20
 
@@ -29,8 +29,10 @@ def small_problem(op: str, traits: Mapping[str, str]) -> Problem:
     """The default problem of Composable Kernel's benchmark."""
     settings = {"dtype": "fp16", "layout": "nhwc", "mode": "max"}
     settings |= {key: word for key, word in traits.items() if word}
-    size = (4, 16, 16)[5 - len(settings["layout"]) :]
-    return Problem.of({"op": op, **settings, "channels": 32, "size": size, "window": 2})
+    size = EXAMPLE_SIZE[5 - len(settings["layout"]) :]
+    return Problem.of(
+        {"op": op, **settings, "channels": EXAMPLE_CHANNELS, "size": size, "window": 2}
+    )
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,17 @@ def rank_of(problem: Problem) -> int:
 def widest_vector(problem: Problem, target: Target, run: int) -> int:
     """The most elements that the target moves at once, and that divide `run`."""
     return math.gcd(run, target.widest_vector(ELEMENT_BYTES[problem.settings["dtype"]]))
+
+
+def widest_channel_vector(problem: Problem, target: Target) -> int:
+    return widest_vector(problem, target, problem.facts["vector_run"] or 1)
+
+
+def overlap_of(problem: Problem) -> float:
+    """How many windows an input is in, on average."""
+    if problem.facts["adaptive"]:
+        return 1
+    return math.prod(axis.window / axis.stride for axis in axes_of(problem))
 
 
 @dataclass(frozen=True, eq=False)
@@ -154,6 +167,17 @@ class PoolKernel(Kernel):
         return self.vector * ELEMENT_BYTES[self.dtype]
 
     @property
+    def state_bytes(self) -> int:
+        """Of one fold, as runtime/kernel/exchange.h packs it."""
+        if self.fold == "tw_best":
+            return max(self.vector_bytes, 4)
+        return self.vector * (8 if self.index else 4)
+
+    @property
+    def needs_dense_input(self) -> bool:
+        return self.specialize == Specialization.SHAPE or self.index == "tensor"
+
+    @property
     def alignment(self) -> int:
         """Bytes of the widest access."""
         index_bytes = self.vector * ELEMENT_BYTES[self.index_dtype] if self.index_dtype else 1
@@ -180,7 +204,7 @@ class PoolKernel(Kernel):
     def limits(self) -> Iterator[Need]:
         yield Need("image_reach", Relation.AT_MOST, INT32_MAX)
         yield Need("output_items", Relation.AT_MOST, INT32_MAX)
-        if self.specialize == Specialization.SHAPE or self.index == "tensor":
+        if self.needs_dense_input:
             yield Need("dense", Relation.IS, 1)
         if self.index == "tensor":
             yield Need("input_items", Relation.AT_MOST, INT32_MAX)
@@ -196,7 +220,7 @@ class PoolKernel(Kernel):
             for fact in ("adaptive", "count_include_pad")
             if fact in self.fixed
         }
-        if "channels" in self.fixed or not self.is_channels_last:
+        if whole or not self.is_channels_last:
             general["pixel"] = self.subject.facts["pixel"]
         groups = [general]
         for axis in self.axes[: -self.rank]:
@@ -236,8 +260,6 @@ class PoolKernel(Kernel):
         if self.specialize == Specialization.SHAPE:
             yield from (f"n{settings['batch']}", f"c{settings['channels']}", settings["size"])
             yield from ["ceil"] if "ceil_mode" in settings else []
-        elif "channels" in self.fixed:
-            yield f"c{settings['channels']}"
 
     @functools.cached_property
     def name(self) -> str:
@@ -247,22 +269,24 @@ class PoolKernel(Kernel):
 
     @functools.cached_property
     def example(self) -> Problem:
-        settings = dict(self.subject.settings)
+        settings = self.subject.settings
         if self.specialize == Specialization.SHAPE:
             return self.subject
-        small = small_problem(self.op, {key: settings.get(key, "") for key in TRAITS})
         if self.specialize == Specialization.NONE:
-            return small
-        sizes = [
-            least * math.ceil(self._least_example_size(axis) / least)
-            for axis, least in zip(self.own_axes, small.inputs[0].shape[2:], strict=True)
-        ]
-        channels = self.fixed.get("channels", small.facts["channels"])
+            settings = small_problem(self.op, {k: settings.get(k, "") for k in TRAITS}).settings
         kept = {k: v for k, v in settings.items() if k not in ("ceil_mode", "strides")}
-        return Problem.of(kept | {"batch": 1, "channels": channels, "size": sizes})
+        shape = {"batch": 1, "channels": self.example_channels(), "size": self.example_size()}
+        return Problem.of(kept | shape)
 
-    def _least_example_size(self, axis: Axis) -> int:
-        return 1 if self.is_adaptive else axis.extent
+    def example_channels(self) -> int:
+        return EXAMPLE_CHANNELS
+
+    def example_size(self) -> list[int]:
+        """The usual one, or the least multiple of it that holds a window."""
+        return [
+            usual * math.ceil(axis.extent / usual) if self.knows_window else usual
+            for axis, usual in zip(self.own_axes, EXAMPLE_SIZE[-self.rank :], strict=True)
+        ]
 
     @rule
     def block_fits_target(self, target: Target) -> Iterator[str]:
@@ -280,28 +304,3 @@ class PoolKernel(Kernel):
         most = target.widest_vector(ELEMENT_BYTES[self.dtype])
         if self.vector > most:
             yield f"vector is {self.vector}, but {target} moves at most {most} {self.dtype} at once"
-
-
-@dataclass(frozen=True, eq=False)
-class TiledKernel(PoolKernel):
-    """A kernel whose threads each own a tile, with one factor for each spatial axis."""
-
-    tile: Tile
-
-    @property
-    def tile_size(self) -> int:
-        return math.prod(self.tile)
-
-    @rule
-    def tile_matches_layout(self, target: Target) -> Iterator[str]:
-        if len(self.tile) != self.rank:
-            layout, shaped = self.subject.settings["layout"], times((2,) * self.rank)
-            yield f"tile {times(self.tile)} does not suit {layout}, whose tiles look like {shaped}"
-
-    @rule
-    def tile_fits_registers(self, target: Target) -> Iterator[str]:
-        if max(self.tile) > LONGEST_TILE or self.tile_size > 2 * LONGEST_TILE:
-            yield (
-                f"tile is {times(self.tile)}, but a thread holds at most {2 * LONGEST_TILE} "
-                f"results, and {LONGEST_TILE} along one axis"
-            )

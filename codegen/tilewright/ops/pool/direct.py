@@ -4,52 +4,43 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from tilewright.ops.kernel import Knob, Tile, rule
-from tilewright.ops.pool.base import TiledKernel, rank_of, widest_vector
-from tilewright.ops.problem import Need, Problem, Relation
+from tilewright.ops.kernel import Knob, Tile, advice
+from tilewright.ops.pool.base import overlap_of, rank_of, widest_channel_vector
+from tilewright.ops.pool.kinds import MOST_UNROLLED_LOADS, AcrossChannels, Tiled
+from tilewright.ops.problem import ELEMENT_BYTES, Problem
 from tilewright.targets import Target
 
-# Beyond this many loads a thread, unrolling costs more compile time than it saves run time.
-MOST_UNROLLED_LOADS = 256
+# From this overlap on, the caches no longer hide loading an input once for each of its windows.
+HEAVY_OVERLAP = 4
+
+
+def tile_guess(subject: Problem, vector: int) -> Tile:
+    """Large where windows overlap; else just enough to keep some bytes in flight."""
+    rank, facts = rank_of(subject), subject.facts
+    is_narrow = vector * ELEMENT_BYTES[subject.settings["dtype"]] < 8
+    if facts["adaptive"] or facts["taps"] > 128 or (facts["index"] and not is_narrow):
+        return (1,) * rank
+    if overlap_of(subject) >= HEAVY_OVERLAP and not facts["index"]:
+        return {1: (4,), 2: (4, 2), 3: (2, 2, 2)}[rank]
+    return (1, 2, 2)[-rank:] if is_narrow else (1,) * rank
 
 
 @dataclass(frozen=True, eq=False)
-class AcrossChannels(TiledKernel):
-    """A tiled kernel whose vectors hold neighbouring channels of one pixel."""
+class Direct(Tiled, AcrossChannels):
+    algorithm = "direct"
 
     @classmethod
     def default_knobs(cls, subject: Problem, target: Target) -> dict[str, Knob]:
-        vector = widest_vector(subject, target, subject.facts["vector_run"])
-        return {"block": 256, "tile": (1,) * rank_of(subject), "vector": vector}
-
-    def limits(self) -> Iterator[Need]:
-        yield Need("vector_run", Relation.MULTIPLE_OF, self.vector)
-        yield from super().limits()
-
-    @rule
-    def vector_spans_channels(self, target: Target) -> Iterator[str]:
-        if self.vector > 1 and not self.is_channels_last:
-            yield f"vector is {self.vector}, but channels first leaves no channels side by side"
-
-
-@dataclass(frozen=True, eq=False)
-class Direct(AcrossChannels):
-    algorithm = "direct"
+        vector = widest_channel_vector(subject, target)
+        tile = tile_guess(subject, vector)
+        return {"block": 128 if math.prod(tile) > 4 else 256, "tile": tile, "vector": vector}
 
     @property
     def gaps(self) -> Tile:
-        """How far apart a tile's outputs lie. At stride 1, those a dilation apart share taps."""
+        """At stride 1, outputs that lie a dilation apart share their taps."""
         return tuple(
             axis.dilation if self.knows_window and axis.stride == 1 and tile > 1 else 1
             for axis, tile in zip(self.axes, self.padded(self.tile), strict=True)
-        )
-
-    @property
-    def spans(self) -> Tile:
-        """The input positions under a tile, counted in gaps."""
-        return tuple(
-            (tile - 1) * axis.stride + (axis.extent - 1) // gap + 1
-            for axis, tile, gap in zip(self.axes, self.padded(self.tile), self.gaps, strict=True)
         )
 
     @property
@@ -62,3 +53,15 @@ class Direct(AcrossChannels):
     def is_unrolled(self) -> bool:
         loads = self.subject.facts["taps"] * self.tile_size
         return self.knows_window and loads <= MOST_UNROLLED_LOADS
+
+    @advice
+    def tile_suits_window(self, target: Target) -> Iterator[str]:
+        guessed = math.prod(tile_guess(self.subject, self.vector))
+        most = 1 if self.is_adaptive else 2 * guessed if self.index else max(4, 2 * guessed)
+        if not guessed / 2 <= self.tile_size <= most:
+            yield f"a tile of {self.tile_size} is far from the {guessed} that this window asks for"
+
+    @advice
+    def tile_stays_in_registers(self, target: Target) -> Iterator[str]:
+        if self.tile_size * self.state_bytes * self.block > 2**16:
+            yield "the results alone would take a quarter of a compute unit's registers"

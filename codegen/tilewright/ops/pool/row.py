@@ -1,0 +1,109 @@
+"""`row`: vectors along the row, for channels first."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from tilewright.ops.kernel import COOPERATIVE_PLATFORMS, Knob, Specialization, advice, rule
+from tilewright.ops.pool.base import (
+    axes_of,
+    overlap_of,
+    rank_of,
+    widest_vector,
+)
+from tilewright.ops.pool.kinds import MOST_UNROLLED_LOADS, Separable
+from tilewright.ops.problem import ELEMENT_BYTES, Need, Problem, Relation
+from tilewright.targets import Target
+
+
+@dataclass(frozen=True, eq=False)
+class Row(Separable):
+    algorithm = "row"
+    platforms = COOPERATIVE_PLATFORMS
+    specializations = (Specialization.WINDOW, Specialization.SHAPE)
+
+    @classmethod
+    def default_knobs(cls, subject: Problem, target: Target) -> dict[str, Knob]:
+        width = axes_of(subject)[2]
+        vector = widest_vector(subject, target, width.size)
+        # The fewest outputs that start on a vector; the vector shrinks until they divide the row.
+        while width.output % (outputs := vector // math.gcd(vector, width.stride)):
+            vector //= 2
+        is_narrow = vector * ELEMENT_BYTES[subject.settings["dtype"]] < 16
+        rows = 4 if is_narrow or overlap_of(subject) >= 4 else 2
+        return {"block": 256, "tile": (1, rows, outputs)[-rank_of(subject) :], "vector": vector}
+
+    @property
+    def store_width(self) -> int:
+        return math.gcd(self.tile[-1], self.vector)
+
+    @property
+    def margin(self) -> int:
+        """The left padding, in whole vectors."""
+        return math.ceil(self.axes[2].pad_left / self.vector) * self.vector
+
+    @property
+    def pieces(self) -> int:
+        return math.ceil((self.margin - self.axes[2].pad_left + self.spans[2]) / self.vector)
+
+    def limits(self) -> Iterator[Need]:
+        yield Need("size_w", Relation.MULTIPLE_OF, self.vector)
+        yield Need("output_w", Relation.MULTIPLE_OF, self.store_width)
+        yield from super().limits()
+
+    @property
+    def needs_dense_input(self) -> bool:
+        return True
+
+    def example_size(self) -> list[int]:
+        *outer, least = super().example_size()
+        width = self.axes[2]
+        padding = width.pad_left + width.pad_right
+        lengths = range(least, least + self.vector * self.store_width * width.stride, self.vector)
+        suitable = (
+            length
+            for length in lengths
+            if ((length + padding - width.extent) // width.stride + 1) % self.store_width == 0
+        )
+        return [*outer, next(suitable, least)]
+
+    @rule
+    def layout_is_channels_first(self, target: Target) -> Iterator[str]:
+        if self.is_channels_last:
+            yield "row is for channels first"
+
+    @rule
+    def tile_starts_on_a_vector(self, target: Target) -> Iterator[str]:
+        if (covered := self.tile[-1] * self.axes[2].stride) % self.vector:
+            yield f"tiles start {covered} inputs apart, which vector {self.vector} does not divide"
+
+    @rule
+    def loads_can_be_unrolled(self, target: Target) -> Iterator[str]:
+        depth, height, _ = self.padded(self.tile)
+        loads = self.spans[0] * self.spans[1] * self.pieces
+        if max(loads, depth * height * self.pieces * self.vector) > MOST_UNROLLED_LOADS:
+            yield f"a thread would hold more than {MOST_UNROLLED_LOADS} vectors or columns"
+
+    @rule
+    def some_row_has_whole_stores(self, target: Target) -> Iterator[str]:
+        if self.example.facts["output_w"] % self.store_width:
+            yield (
+                f"no row of whole vectors of {self.vector} gives a multiple of {self.store_width} "
+                "outputs"
+            )
+
+    @advice
+    def window_is_narrow(self, target: Target) -> Iterator[str]:
+        if self.subject.facts["taps"] > 32:
+            yield "a window this large is better slid or shared"
+
+    @advice
+    def vector_is_wide(self, target: Target) -> Iterator[str]:
+        guess = Row.default_knobs(self.subject, target)["vector"]
+        if self.vector == 1 or self.vector != guess:
+            yield f"vector is {self.vector}, where {guess} would fit and direct does without"
+
+    @advice
+    def tile_is_modest(self, target: Target) -> Iterator[str]:
+        if self.tile[-1] * self.axes[2].stride > 2 * max(self.vector, self.axes[2].stride):
+            yield "neighbouring threads would load more than two vectors apart"

@@ -1,0 +1,81 @@
+"""`shared`: several threads share one window. For global and adaptive pooling."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from tilewright.ops.kernel import COOPERATIVE_PLATFORMS, Knob, advice, rule
+from tilewright.ops.pool.base import overlap_of, widest_channel_vector
+from tilewright.ops.pool.kinds import AcrossChannels
+from tilewright.ops.problem import ELEMENT_BYTES, Problem
+from tilewright.targets import Target
+
+# About as many as a large GPU runs at once.
+THREADS_TO_FILL_A_GPU = 2**18
+LOADS_IN_FLIGHT = 4
+
+
+def _useful_share(subject: Problem, vector: int) -> int:
+    """Enough sharers to fill the GPU, as long as each has some loads in flight."""
+    facts = subject.facts
+    wanted = THREADS_TO_FILL_A_GPU * vector // max(facts["output_items"], 1)
+    if facts["pixel"] == 1:
+        wanted = max(wanted, min(facts["window_w"] * facts["window_h"], 32))  # To coalesce.
+    share = max(1, min(wanted, facts["taps"] // LOADS_IN_FLIGHT, 1024))
+    return 1 << (share.bit_length() - 1)
+
+
+@dataclass(frozen=True, eq=False)
+class Shared(AcrossChannels):
+    algorithm = "shared"
+    platforms = COOPERATIVE_PLATFORMS
+
+    share: int
+
+    @classmethod
+    def default_knobs(cls, subject: Problem, target: Target) -> dict[str, Knob]:
+        vector = widest_channel_vector(subject, target)
+        # Side by side, a block's windows should cover 64 bytes of a pixel.
+        element_bytes = ELEMENT_BYTES[subject.settings["dtype"]]
+        covered = min(64 // element_bytes, subject.facts["pixel"]) // vector
+        windows = 1 << (max(covered, 1).bit_length() - 1)
+        share = min(_useful_share(subject, vector), 1024 // windows)
+        return {"block": max(256, share * windows), "share": share, "vector": vector}
+
+    @property
+    def windows(self) -> int:
+        """Of a block."""
+        return self.block // self.share
+
+    @property
+    def loads_in_flight(self) -> int:
+        return LOADS_IN_FLIGHT
+
+    @property
+    def shared_bytes(self) -> int:
+        """A state for each window and wave, with the narrowest wave: the header serves all."""
+        apart = self.windows if self.is_channels_last else 1
+        per_wave = min(max(32 // apart, 1), self.share)
+        return self.block // per_wave * self.state_bytes if per_wave < self.share else 0
+
+    @rule
+    def share_divides_block(self, target: Target) -> Iterator[str]:
+        if self.block.bit_count() != 1 or self.block < target.wave:
+            yield f"block is {self.block}, but shuffles need a power of two from {target.wave} up"
+        if self.block % self.share:
+            yield f"share is {self.share}, which does not divide the block of {self.block}"
+
+    @rule
+    def states_fit_shared_memory(self, target: Target) -> Iterator[str]:
+        if self.shared_bytes > target.shared_bytes:
+            yield (
+                f"the block needs {self.shared_bytes} bytes of shared memory, but {target} allows "
+                f"{target.shared_bytes}; use a smaller block or vector"
+            )
+
+    @advice
+    def window_is_worth_sharing(self, target: Target) -> Iterator[str]:
+        taps, useful = self.subject.facts["taps"], _useful_share(self.subject, self.vector)
+        if taps < 32 or (overlap_of(self.subject) > 4 and useful == 1):
+            yield f"windows of {taps} taps are too small, or overlap too much, to share"
+        if not useful / 4 <= self.share <= useful * 4 or self.share > taps:
+            yield f"share is {self.share}, far from the {useful} that would fill the GPU"
