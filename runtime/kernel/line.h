@@ -8,7 +8,8 @@
 static_assert(!TW_COOPERATIVE, "this kernel is for the CPU");
 
 enum {
-    TW_MOST_ROWS = 5,        /* Folded in one pass. */
+    TW_SPARE_FLOATS = 16, /* After a line, for stores that are better made than branched around. */
+    TW_MOST_ROWS = 5,     /* Folded in one pass. */
     TW_PREFETCH_BYTES = 2048 /* Ahead of each row. The hardware's prefetcher stops at every page. */
 };
 
@@ -37,8 +38,9 @@ TW_DEVICE tw_vec tw_line_result(tw_fold fold, tw_vec state, int count)
 TW_DEVICE tw_vec tw_line_fold(tw_fold fold, const float *first, int taps, int apart)
 {
     tw_vec state = tw_vec_load(tw_line_format(fold), first);
-    _Pragma("GCC unroll 16") for (int k = 1; k < taps; ++k) state =
-        tw_line_join(fold, state, tw_vec_load(tw_line_format(fold), first + k * apart));
+#pragma GCC unroll 16
+    for (int k = 1; k < taps; ++k)
+        state = tw_line_join(fold, state, tw_vec_load(tw_line_format(fold), first + k * apart));
     return state;
 }
 

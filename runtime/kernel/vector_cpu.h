@@ -127,6 +127,8 @@ TW_DEVICE tw_vec tw_vec_load(tw_format format, const void *from)
 {
     const int dtype = tw_format_dtype(format);
     const size_t size = (size_t)tw_format_bytes(format);
+    if (tw_format_lanes(format) == 1)
+        return (tw_real){tw_element_load(dtype, from, 0)};
     if (dtype == TW_FP32) {
         tw_real lanes = {0};
         memcpy(&lanes, from, size);
@@ -208,13 +210,15 @@ TW_DEVICE void tw_places_store(tw_format format, void *to, tw_places places)
     }
 }
 
-/* A uint8 index of all one bits loads as 255, which is no tap's place. */
+/* An index of all one bits loads as a number that is no tap's place. */
 TW_DEVICE tw_places tw_places_load(tw_format format, const void *from)
 {
     const int dtype = tw_format_dtype(format);
     const size_t size = (size_t)tw_format_bytes(format);
     tw_places places = {{{0}}};
-    if (dtype == TW_INT32) {
+    if (tw_format_lanes(format) == 1) {
+        places.part[0] = (tw_int){(int32_t)tw_index_load(dtype, from, 0)};
+    } else if (dtype == TW_INT32) {
         memcpy(places.part, from, size);
     } else if (dtype == TW_UINT8) {
         tw_simd_bytes bytes = {0};

@@ -1,13 +1,21 @@
-"""The backward pass: a thread gathers the gradient of a patch of the input."""
+"""The backward pass. Every algorithm gathers: each element of the result has one writer."""
 
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tilewright.ops.kernel import Knob, Tile, advice
-from tilewright.ops.pool.base import INT32_MAX, Generic, overlap_of, rank_of, widest_channel_vector
+from tilewright.ops.pool.base import (
+    INT32_MAX,
+    Generic,
+    PoolKernel,
+    overlap_of,
+    rank_of,
+    widest_channel_vector,
+)
 from tilewright.ops.pool.direct import HEAVY_OVERLAP
 from tilewright.ops.pool.kinds import LONGEST_TILE, MOST_UNROLLED_LOADS, AcrossChannels, Tiled
+from tilewright.ops.pool.lines import ByLines
 from tilewright.ops.problem import Need, Problem, Relation
 from tilewright.targets import Target
 
@@ -18,10 +26,34 @@ class GenericBackward(Generic):
 
 
 @dataclass(frozen=True, eq=False)
-class DirectBackward(Tiled, AcrossChannels):
+class Backward(PoolKernel):
+    op = "pool_bwd"
+
+    def limits(self) -> Iterator[Need]:
+        yield from super().limits()
+        if self.index != "tensor":  # That has this need already.
+            yield Need("input_items", Relation.AT_MOST, INT32_MAX)
+
+
+@dataclass(frozen=True, eq=False)
+class LinesBackward(Backward, ByLines):
+    def limits(self) -> Iterator[Need]:
+        yield Need("pixel", Relation.AT_MOST, self.line)
+        yield from super().limits()
+
+    def example_channels(self) -> int:
+        return min(super().example_channels(), self.line)
+
+    @property
+    def indices_point_into_line(self) -> bool:
+        """Then a winner's place is an address, and no tap has to be compared with it."""
+        return self.index == "plane" and not self.is_channels_last
+
+
+@dataclass(frozen=True, eq=False)
+class DirectBackward(Backward, Tiled, AcrossChannels):
     """With a known window, the tile counts strides: every patch then meets its windows alike."""
 
-    op = "pool_bwd"
     algorithm = "direct"
 
     @classmethod
@@ -32,11 +64,6 @@ class DirectBackward(Tiled, AcrossChannels):
         overlaps = overlap_of(subject) >= HEAVY_OVERLAP
         tile = {1: (4,), 2: (2, 2), 3: (1, 2, 2)}[rank] if overlaps else (1,) * rank
         return {"block": 128 if overlaps else 256, "tile": tile, "vector": vector}
-
-    def limits(self) -> Iterator[Need]:
-        yield from super().limits()
-        if self.index != "tensor":  # That has this need already.
-            yield Need("input_items", Relation.AT_MOST, INT32_MAX)
 
     @property
     def _strided_patch(self) -> Tile:

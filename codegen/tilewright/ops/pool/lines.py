@@ -14,7 +14,9 @@ FIRST_LEVEL_LINE = 4096  # Half of a first-level cache.
 
 
 @dataclass(frozen=True, eq=False)
-class Lines(PoolKernel):
+class ByLines(PoolKernel):
+    """Either direction. `block` counts rows, and `line` is the length of the line in floats."""
+
     algorithm = "lines"
     platforms = ("cpu",)
 
@@ -32,13 +34,37 @@ class Lines(PoolKernel):
         block = 16 if is_short and is_plenty else 1
         return {"block": block, "line": line, "vector": target.widest_vector(4)}
 
-    def limits(self) -> Iterator[Need]:
-        yield Need("window_run", Relation.AT_MOST, self.line)
-        yield from super().limits()
-
     @property
     def needs_dense_input(self) -> bool:
         return True
+
+    @rule
+    def vector_is_a_register(self, target: Target) -> Iterator[str]:
+        if self.vector != target.widest_vector(4):
+            yield f"vector is {self.vector}, but lines fills registers of {target.widest_vector(4)}"
+
+    @rule
+    def line_fits_stack(self, target: Target) -> Iterator[str]:
+        if not 16 <= self.line <= LONGEST_LINE:
+            yield f"line is {self.line}, but must be from 16 to {LONGEST_LINE} floats"
+
+    @advice
+    def every_core_has_rows(self, target: Target) -> Iterator[str]:
+        if self.block > 1 and self.default_knobs(self.subject, target)["block"] == 1:
+            yield "rows this long, or this few, need no grouping"
+
+    @advice
+    def line_is_used(self, target: Target) -> Iterator[str]:
+        row = self.axes[2].size * self.subject.facts["pixel"]
+        if self.line > max(FIRST_LEVEL_LINE, 4 * row, 16 * self.subject.facts["window_run"]):
+            yield f"a row fills little of a line of {self.line}"
+
+
+@dataclass(frozen=True, eq=False)
+class Lines(ByLines):
+    def limits(self) -> Iterator[Need]:
+        yield Need("window_run", Relation.AT_MOST, self.line)
+        yield from super().limits()
 
     def example_channels(self) -> int:
         if self.specialize == Specialization.NONE or self.is_adaptive:
@@ -62,24 +88,3 @@ class Lines(PoolKernel):
     def needs_no_index(self, target: Target) -> Iterator[str]:
         if self.index:
             yield "lines folds rows before columns, which loses the place of the first winner"
-
-    @rule
-    def vector_is_a_register(self, target: Target) -> Iterator[str]:
-        if self.vector != target.widest_vector(4):
-            yield f"vector is {self.vector}, but lines fills registers of {target.widest_vector(4)}"
-
-    @rule
-    def line_fits_stack(self, target: Target) -> Iterator[str]:
-        if not 16 <= self.line <= LONGEST_LINE:
-            yield f"line is {self.line}, but must be from 16 to {LONGEST_LINE} floats"
-
-    @advice
-    def every_core_has_rows(self, target: Target) -> Iterator[str]:
-        if self.block > 1 and Lines.default_knobs(self.subject, target)["block"] == 1:
-            yield "rows this long, or this few, need no grouping"
-
-    @advice
-    def line_is_used(self, target: Target) -> Iterator[str]:
-        row = self.axes[2].size * self.subject.facts["pixel"]
-        if self.line > max(FIRST_LEVEL_LINE, 4 * row, 16 * self.subject.facts["window_run"]):
-            yield f"a row fills little of a line of {self.line}"
