@@ -1,5 +1,6 @@
 """What several test files need: targets that may be missing, the command line, and the tuner."""
 
+import importlib.util
 import json
 import os
 import shutil
@@ -44,6 +45,11 @@ def lacking(tool):
     if os.environ.get("TILEWRIGHT_TEST_REQUIRE_TOOLS"):
         pytest.fail(f"a required tool is missing: {tool}")
     pytest.skip(f"for want of a toolchain: {tool}")
+
+
+def module(name):
+    """An extra, such as torch."""
+    return importlib.import_module(name) if importlib.util.find_spec(name) else lacking(name)
 
 
 def program(*names):

@@ -4,13 +4,16 @@ TILEWRIGHT_TEST_SEED draws other problems, and TILEWRIGHT_TEST_SCALE that many t
 """
 
 import os
+import re
 
 import pytest
 
 from drawn import algorithms_for, drawn_kernels
-from support import contest, runnable, tuned
+from support import contest, program, run, runnable, tuned
+from tilewright.compiler.modules import ModuleBuilder, build_with_benchmark
 from tilewright.compiler.render import render
 from tilewright.results.store import Outcome
+from tilewright.toolchain import toolchain_for
 
 SEED = os.environ.get("TILEWRIGHT_TEST_SEED", "0")
 SCALE = int(os.environ.get("TILEWRIGHT_TEST_SCALE", "1"))
@@ -47,3 +50,23 @@ def test_random_problems(target_name, algorithm):
     ]
     assert len(results) == len(kernels)
     assert not failures, f"seed {SEED}:\n" + "\n".join(failures)
+
+
+@pytest.mark.parametrize("tool", ["memcheck", "racecheck"])
+@pytest.mark.parametrize("algorithm", algorithms_for("cuda"), ids=lambda x: f"{x.op}-{x.algorithm}")
+def test_gpu_sanitizer_finds_nothing(algorithm, tool):
+    target = runnable("gpu")
+    if target.platform != "cuda":
+        pytest.skip("for want of an NVIDIA GPU")
+    toolchain, kernels = toolchain_for(target), drawn_kernels(algorithm, target, 8 * SCALE, SEED)
+    with ModuleBuilder(toolchain) as builder:
+        builder.start(map(render, kernels))
+        checks = [
+            x for k in kernels for x in (builder.module_of(render(k)), k.name, k.subject.text)
+        ]
+    checker = build_with_benchmark(toolchain, "tests/c/check_modules.c", shared=False)
+    # The checker's own kernels would take most of the time.
+    options = (f"--tool={tool}", "--error-exitcode=9", "--kernel-name-exclude", "regex=^tw_")
+    printed = run(program("compute-sanitizer"), *options, checker, *checks).stdout
+    assert printed.count("passed ") == len(kernels)
+    assert re.search(r"SUMMARY: 0 (errors|hazards)", printed)

@@ -51,6 +51,15 @@ def test_pool_case(name):
     assert indices == ([expect["indices"]] if "indices" in expect else [])
 
 
+@pytest.mark.parametrize("name", ids_of("pool_bwd"))
+def test_backward_case(name):
+    case = CASES[name]
+    inputs = [case["grad_output"]]
+    if case["params"]["mode"] != "avg":
+        inputs += reference(problem_of(case, op="pool", index=True), input_of(case))[1:]
+    assert reference(problem_of(case), *inputs) == [close_to(case["expect"]["values"])]
+
+
 def row(values, **settings):
     shape = {"op": "pool", "dtype": "fp32", "layout": "ncw", "channels": 1, "size": len(values)}
     return reference(Problem.of(shape | settings), values)

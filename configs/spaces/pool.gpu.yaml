@@ -14,9 +14,12 @@ kernels:
     specialize: [window, shape]
 
   - algorithm: sliding
-    block: [128, 256]
+    block: [64, 96, 128, 192]
     slice: [1, 4, 8]
-    tile: [16, 32, 7x7, 10x10, 13x13, 20x20, 2x4x7, 2x7x7, 4x4x7]
+    specialize: [window, shape]
+  - algorithm: sliding
+    slice: [1, 4, 8]
+    tile: [16, 32, 7x7, 10x10, 13x13, 2x4x7, 4x4x4, 4x7x7, 8x2x7]
     specialize: window
 
   - algorithm: row

@@ -9,7 +9,8 @@ static_assert(!TW_COOPERATIVE, "this kernel is for the CPU");
 
 enum {
     TW_SPARE_FLOATS = 16, /* After a line, for stores that are better made than branched around. */
-    TW_MOST_ROWS = 5,     /* Folded in one pass. */
+    TW_CACHED_FLOATS = 4 << 20,
+    TW_MOST_ROWS = 5,        /* Folded in one pass. */
     TW_PREFETCH_BYTES = 2048 /* Ahead of each row. The hardware's prefetcher stops at every page. */
 };
 
@@ -100,6 +101,40 @@ TW_DEVICE void tw_store_within(tw_format format, void *to, tw_vec vec, int room)
     char bytes[sizeof(tw_vec)];
     tw_vec_store(format, bytes, vec);
     memcpy(to, bytes, (size_t)room * tw_element_bytes(format));
+}
+
+/* An ordinary store first reads the cache line that it is about to overwrite. A result that is too
+ * large to stay in the cache can skip that, if it is fp32 and made of whole, aligned runs. */
+TW_DEVICE bool tw_can_stream(tw_format format, const void *result, int64_t elements, int run)
+{
+    return tw_format_dtype(format) == TW_FP32 && elements > TW_CACHED_FLOATS &&
+           run % TW_SIMD_LANES == 0 && (uintptr_t)result % sizeof(tw_vec) == 0;
+}
+
+/* The next vector of a result that is written from left to right. */
+TW_DEVICE void tw_store_next(tw_format format, void *to, tw_vec vec, int room, bool streams)
+{
+#ifdef TW_X86
+    if (streams) {
+        TW_X86(stream_ps)((float *)to, vec);
+        return;
+    }
+#else
+    (void)streams;
+#endif
+    __builtin_prefetch((const char *)to + TW_PREFETCH_BYTES, 1);
+    tw_store_within(format, to, vec, room);
+}
+
+/* Other threads may not see streamed stores until this. */
+TW_DEVICE void tw_end_streaming(bool streams)
+{
+#ifdef TW_X86
+    if (streams)
+        _mm_sfence();
+#else
+    (void)streams;
+#endif
 }
 
 /* Rows of the input on their way into a line. */

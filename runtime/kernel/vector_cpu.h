@@ -29,6 +29,9 @@ typedef uint16_t tw_simd_halves TW_SIMD_OF(uint16_t);
 typedef int8_t tw_simd_bytes TW_SIMD_OF(int8_t);
 typedef int64_t tw_simd_longs TW_SIMD_OF(int64_t);
 
+/* GCC copies a register to or from a structure in halves, and the load after that then stalls. */
+typedef tw_int tw_int_anywhere __attribute__((aligned(1), may_alias));
+
 typedef tw_int tw_mask;
 typedef tw_real tw_vec;
 
@@ -199,7 +202,9 @@ TW_DEVICE void tw_places_store(tw_format format, void *to, tw_places places)
 {
     const int dtype = tw_format_dtype(format);
     const size_t size = (size_t)tw_format_bytes(format);
-    if (dtype == TW_INT32) {
+    if (dtype == TW_INT32 && size == sizeof(tw_int)) {
+        *(tw_int_anywhere *)to = places.part[0];
+    } else if (dtype == TW_INT32) {
         memcpy(to, places.part, size);
     } else if (dtype == TW_UINT8) {
         const tw_simd_bytes bytes = tw_simd_to_bytes(places.part[0]);
@@ -218,6 +223,8 @@ TW_DEVICE tw_places tw_places_load(tw_format format, const void *from)
     tw_places places = {{{0}}};
     if (tw_format_lanes(format) == 1) {
         places.part[0] = (tw_int){(int32_t)tw_index_load(dtype, from, 0)};
+    } else if (dtype == TW_INT32 && size == sizeof(tw_int)) {
+        places.part[0] = *(const tw_int_anywhere *)from;
     } else if (dtype == TW_INT32) {
         memcpy(places.part, from, size);
     } else if (dtype == TW_UINT8) {

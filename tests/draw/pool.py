@@ -55,6 +55,10 @@ def make_windows_large(rng, settings):
     for key in {"size", "window"} & set(settings):
         settings[key] = [length + more for length, more in zip(settings[key], growth, strict=True)]
     settings["dilation"] = None
+    if rng.random() < 0.4:
+        for key in ("window", "stride", "pad_left", "pad_right", "ceil_mode"):
+            settings.pop(key, None)
+        settings["output_size"] = [rng.randint(1, 2), 1, 1][: len(growth)]
 
 
 def make_windows_wide(rng, settings):

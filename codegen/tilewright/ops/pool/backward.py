@@ -62,7 +62,7 @@ class DirectBackward(Backward, Tiled, AcrossChannels):
         if subject.facts["index"] and target.is_cooperative:
             vector = min(vector, 4)  # Their int32 indices then make one load.
         overlaps = overlap_of(subject) >= HEAVY_OVERLAP
-        tile = {1: (4,), 2: (2, 2), 3: (1, 2, 2)}[rank] if overlaps else (1,) * rank
+        tile = {1: (4,), 2: (4, 1), 3: (1, 4, 1)}[rank] if overlaps else (1,) * rank
         return {"block": 128 if overlaps else 256, "tile": tile, "vector": vector}
 
     @property

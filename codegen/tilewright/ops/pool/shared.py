@@ -34,11 +34,11 @@ class Shared(AcrossChannels):
     @classmethod
     def default_knobs(cls, subject: Problem, target: Target) -> dict[str, Knob]:
         vector = widest_channel_vector(subject, target)
-        # Side by side, a block's windows should cover 64 bytes of a pixel.
+        # Side by side, a block's windows should cover a 32-byte sector of a pixel.
         element_bytes = ELEMENT_BYTES[subject.settings["dtype"]]
-        covered = min(64 // element_bytes, subject.facts["pixel"]) // vector
+        covered = min(32 // element_bytes, subject.facts["pixel"]) // vector
         windows = 1 << (max(covered, 1).bit_length() - 1)
-        share = min(_useful_share(subject, vector), 1024 // windows)
+        share = min(_useful_share(subject, vector), 512 // windows)
         return {"block": max(256, share * windows), "share": share, "vector": vector}
 
     @property
@@ -47,8 +47,19 @@ class Shared(AcrossChannels):
         return self.block // self.share
 
     @property
+    def window_is_one_run(self) -> bool:
+        """Whether it is known to span whole rows, and in 3-D whole planes, of a dense input."""
+        inner = self.own_axes[1:] or self.own_axes
+        return bool(self.fixed.get("adaptive")) and all(axis.output == 1 for axis in inner)
+
+    @property
+    def needs_dense_input(self) -> bool:
+        return self.window_is_one_run or super().needs_dense_input
+
+    @property
     def loads_in_flight(self) -> int:
-        return LOADS_IN_FLIGHT
+        """The largest blocks are for few windows, when no other block hides their waiting."""
+        return LOADS_IN_FLIGHT * (2 if self.window_is_one_run and self.block >= 512 else 1)
 
     @property
     def shared_bytes(self) -> int:

@@ -4,8 +4,9 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from tilewright.ops.kernel import COOPERATIVE_PLATFORMS, Knob, Specialization, advice, rule
+from tilewright.ops.kernel import COOPERATIVE_PLATFORMS, Knob, Specialization, Tile, advice, rule
 from tilewright.ops.pool.base import (
+    Axis,
     axes_of,
     overlap_of,
     rank_of,
@@ -20,8 +21,10 @@ TABLE_BYTES = 65536
 LONGEST_SPAN = 96
 
 
-def _even_tile(length: int, most: int) -> int:
-    return math.ceil(length / math.ceil(length / most))
+def _even_tile(axis: Axis, most: int) -> int:
+    """Cuts the axis into equal tiles, whose taps fit 32 vector registers if they can."""
+    most = min(most, max((32 - axis.extent) // axis.stride + 1, 8))
+    return math.ceil(axis.output / math.ceil(axis.output / most))
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,16 +38,20 @@ class Sliding(Separable, AcrossChannels):
     @classmethod
     def default_knobs(cls, subject: Problem, target: Target) -> dict[str, Knob]:
         vector = widest_channel_vector(subject, target)
-        is_sum = subject.settings["mode"] == "avg"
-        vector = min(vector, 4) if is_sum else vector
+        vector = min(vector, 4) if subject.settings["mode"] == "avg" else vector
         _, height, width = axes_of(subject)
-        rank = rank_of(subject)
-        tile = (2, _even_tile(height.output, 4 if rank == 3 else 10), _even_tile(width.output, 10))
-        vectors = max(1, subject.facts["pixel"] // vector)
+        if rank_of(subject) == 3:
+            tile: Tile = (4, _even_tile(height, 4), _even_tile(width, 7))
+        else:
+            tile = (_even_tile(height, 20), _even_tile(width, 20))[-rank_of(subject) :]
+        # Eight vectors are a cache line, but tall bands of them leave room for too few blocks.
+        vectors = max(
+            1, min(4 if math.prod(tile[:-1]) > 16 else 8, subject.facts["pixel"] // vector)
+        )
         return {
             "block": 128,
-            "slice": min(4, 1 << (vectors.bit_length() - 1)),
-            "tile": tile[-rank:],
+            "slice": 1 << (vectors.bit_length() - 1),
+            "tile": tile,
             "vector": vector,
         }
 
