@@ -48,7 +48,9 @@ TW_DEVICE tw_vec tw_line_fold(tw_fold fold, const float *first, int taps, int ap
 /* The even lanes of `low`, and then those of `high`. */
 TW_DEVICE tw_vec tw_even_lanes(tw_vec low, tw_vec high)
 {
-#if TW_SIMD_LANES == 16
+#ifndef __clang__
+    return __builtin_shuffle(low, high, tw_lane_numbers(0) * 2);
+#elif TW_SIMD_LANES == 16
     return __builtin_shufflevector(low, high, 0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28,
                                    30);
 #elif TW_SIMD_LANES == 8

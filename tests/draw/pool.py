@@ -82,6 +82,8 @@ def draw(rng, algorithm):
     settings = draw_settings(rng, tile)
     if algorithm.algorithm == "row":
         settings["size"][-1] += -settings["size"][-1] % 8
+    if algorithm.algorithm == "shared":  # Every output costs the simulator a block's shuffles.
+        settings["channels"], settings["batch"] = rng.choice([1, 2, 4, 8]), rng.randint(1, 2)
     if algorithm.algorithm == "shared" and rng.random() < 0.7:
         make_windows_large(rng, settings)
     if algorithm.algorithm == "sliding" and "window" in settings:
