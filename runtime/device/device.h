@@ -19,6 +19,10 @@ typedef struct tw_device_info {
 /* Describes the device, without the cost of starting to use it. */
 tw_status tw_device_query(tw_device_info *info);
 
+/* Whether code for a chip may be tried. A CPU traps on an instruction that it lacks; a GPU's driver
+ * refuses the launch by itself. Cheap enough to ask for every plan. */
+bool tw_device_admits(const char *chip);
+
 /* Must precede all that follows. Calling it again does nothing. */
 tw_status tw_device_open(void);
 void *tw_device_stream(void);

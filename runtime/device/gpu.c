@@ -52,6 +52,12 @@ tw_status tw_device_query(tw_device_info *info)
     return TW_OK;
 }
 
+bool tw_device_admits(const char *chip)
+{
+    (void)chip;
+    return true;
+}
+
 tw_status tw_device_open(void)
 {
     if (ended)

@@ -45,6 +45,12 @@ static const char *instruction_set(void)
     return "portable";
 }
 
+bool tw_device_admits(const char *chip)
+{
+    const char *own = instruction_set();
+    return strcmp(chip, own) == 0 || strcmp(chip, "portable") == 0 || strcmp(own, "avx512") == 0;
+}
+
 static void read_product(tw_device_info *info)
 {
     snprintf(info->product, sizeof info->product, "CPU");
