@@ -111,11 +111,28 @@ TW_API tw_status tw_problem_parse(const char *text, tw_problem *problem);
 /* A problem with its kernel. Immutable once created; threads may share it. */
 typedef struct tw_plan tw_plan;
 
+/* How a plan came by its kernel. */
+typedef enum tw_choice {
+    TW_CHOICE_NONE = 0,    /* There is no plan. */
+    TW_CHOICE_TUNED = 1,   /* It was measured on this very problem. */
+    TW_CHOICE_UNTUNED = 2, /* It is the default for this problem, and was never measured. */
+    TW_CHOICE_NEAREST = 3, /* It is that of the nearest exported problem whose kernel accepts. */
+    TW_CHOICE_GENERIC = 4  /* No other takes the problem, or runs on this processor. */
+} tw_choice;
+
+/* Checks the problem and chooses its kernel, without touching the device. Every valid problem gets
+ * one. Keeps no pointer to *problem. On failure, sets *plan to NULL. */
+TW_API tw_status tw_plan_create(const tw_problem *problem, tw_plan **plan);
+
 /* NULL past the last one. */
 TW_API const tw_tensor *tw_plan_input(const tw_plan *plan, int number);
 TW_API const tw_tensor *tw_plan_output(const tw_plan *plan, int number);
 TW_API size_t tw_plan_workspace_bytes(const tw_plan *plan);
+
+/* Which kernel was chosen, how, and why in a sentence. The strings last as long as the plan. */
 TW_API const char *tw_plan_kernel_name(const tw_plan *plan);
+TW_API tw_choice tw_plan_choice(const tw_plan *plan);
+TW_API const char *tw_plan_reason(const tw_plan *plan);
 
 /* Enqueues the kernel on a hipStream_t or cudaStream_t, without allocating or waiting. On the CPU
  * the stream is ignored, and the work is done on return. Buffers that are not aligned as the kernel
@@ -124,6 +141,9 @@ TW_API tw_status tw_plan_run(const tw_plan *plan, const tw_buffers *buffers, voi
 
 /* Accepts NULL. */
 TW_API void tw_plan_destroy(tw_plan *plan);
+
+/* What the library was exported for, as in "cuda:sm_90" or "cpu:avx2". */
+TW_API const char *tw_target(void);
 
 /* Why this thread's last failed call failed. Valid until its next one. */
 TW_API const char *tw_last_error(void);

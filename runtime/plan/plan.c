@@ -17,7 +17,10 @@ tw_status tw_plan_with_kernel(const tw_task *task, const tw_kernel *kernel, tw_p
     const tw_kernel *generic = tw_generic_kernel(task->problem.op);
     const size_t own = tw_kernel_workspace_bytes(kernel, task);
     const size_t fallback = tw_kernel_workspace_bytes(generic, task);
-    *made = (tw_plan){*task, kernel, generic, own > fallback ? own : fallback};
+    *made = (tw_plan){.task = *task,
+                      .kernel = kernel,
+                      .generic = generic,
+                      .workspace_bytes = own > fallback ? own : fallback};
     *plan = made;
     return TW_OK;
 }

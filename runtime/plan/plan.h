@@ -9,6 +9,8 @@ struct tw_plan {
     tw_task task;
     const tw_kernel *kernel, *generic;
     size_t workspace_bytes; /* Enough for either. */
+    tw_choice choice;       /* This and the reason are for the chooser to fill in. */
+    char reason[320];
 };
 
 /* TW_UNSUPPORTED if the kernel does not take the task. On failure, sets *plan to NULL. */

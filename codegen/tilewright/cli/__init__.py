@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from tilewright.cli import compare, kernels, machine, tuning
+from tilewright.cli import compare, deploy, kernels, machine, tuning
 from tilewright.cli.common import notify
 from tilewright.errors import MachineError, TilewrightError
 
@@ -15,12 +15,14 @@ app = typer.Typer(
     no_args_is_help=True,
     pretty_exceptions_enable=False,
 )
+app.command()(deploy.init)
 app.command("list")(kernels.list_kernels)
 app.command()(kernels.generate)
 app.command()(kernels.build)
 app.command()(tuning.tune)
 app.command()(tuning.report)
 app.command()(compare.compare)
+app.command()(deploy.export)
 app.command()(machine.targets)
 app.command(hidden=True)(kernels.write_cmake_files)
 

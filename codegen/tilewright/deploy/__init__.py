@@ -1,0 +1,1 @@
+"""Turns results into a C library: gathers them, selects kernels, and writes the sources."""

@@ -1,0 +1,99 @@
+"""Selects few kernels that keep every problem near its best time."""
+
+import itertools
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from tilewright.config.load import ProblemEntry
+from tilewright.config.space import shipped_candidates
+from tilewright.deploy.results import Option, Result, distinct
+from tilewright.ops import OPERATORS
+from tilewright.ops.kernel import Kernel, Specialization
+from tilewright.targets import Target
+
+
+@dataclass(frozen=True)
+class Listing:
+    """A problem in a library."""
+
+    result: Result
+    own: Option
+    any_size: Option | None  # What it lends to the problems around it. May be `own`.
+
+
+def is_generic(kernel: Kernel) -> bool:
+    return type(kernel) is OPERATORS[kernel.op].algorithms[0]
+
+
+def _takes_any_size(kernel: Kernel) -> bool:
+    """The generic kernel is left out: every library has it, as the last resort."""
+    return kernel.specialize != Specialization.SHAPE and not is_generic(kernel)
+
+
+def _family(result: Result) -> frozenset[tuple[str, int]]:
+    """Its traits and window: what all of its kernels for a window have compiled in."""
+    kernels = [option.kernel for option in result.options if _takes_any_size(option.kernel)]
+    windowed = [kernel for kernel in kernels if kernel.specialize == Specialization.WINDOW]
+    fixed = [frozenset(kernel.fixed.items()) for kernel in windowed or kernels]
+    return frozenset.intersection(*fixed) if fixed else frozenset()
+
+
+def _times(result: Result) -> list[float]:
+    """Never falling, so that one lucky screening does not overturn a race of finalists."""
+    return list(itertools.accumulate((option.time_us or 0 for option in result.options), max))
+
+
+def _fast_enough_of_any_size(result: Result, within: float) -> dict[str, float]:
+    """Names and times. If none is near the best kernel, those near the best of their own kind."""
+    times = _times(result)
+    timed = zip(result.options, times, strict=True)
+    kept = {option.kernel.name: time for option, time in timed if _takes_any_size(option.kernel)}
+    least = min(kept.values(), default=math.inf)
+    yardstick = times[0] if least <= times[0] * (1 + within) else least
+    return {name: time for name, time in kept.items() if time <= yardstick * (1 + within)}
+
+
+def _cover(family: Sequence[Result], within: float) -> set[str]:
+    """Greedily: the kernel that serves the most problems, and of those the fastest in all."""
+    unserved = [(result, _fast_enough_of_any_size(result, within)) for result in family]
+    chosen: set[str] = set()
+    while unserved := [(x, fast) for x, fast in unserved if fast and not chosen & fast.keys()]:
+        merits: dict[str, tuple[int, float, int]] = {}
+        for result, fast in unserved:
+            for place, (name, time) in enumerate(fast.items()):
+                served, lost, places = merits.get(name, (0, 0, 0))
+                loss = result.count * (time - min(fast.values()))
+                merits[name] = (served - 1, lost + loss, places + place)
+        chosen.add(min(sorted(merits), key=merits.__getitem__))
+    return chosen
+
+
+def _listing(result: Result, chosen: set[str], within: float) -> Listing:
+    times = _times(result)
+    for option, time in zip(result.options, times, strict=True):
+        if option.kernel.name in chosen:
+            is_fast = time <= times[0] * (1 + within)
+            return Listing(result, option if is_fast else result.options[0], option)
+    return Listing(result, result.options[0], None)
+
+
+def select(results: Iterable[Result], within: float) -> list[Listing]:
+    """`within` is a fraction. The listings come in the order of their problems' texts."""
+    ordered = sorted(results, key=lambda result: result.problem.text)
+    families: dict[frozenset[tuple[str, int]], list[Result]] = {}
+    for result in ordered:
+        families.setdefault(_family(result), []).append(result)
+    chosen = {name for family in families.values() for name in _cover(family, within)}
+    return [_listing(result, chosen, within) for result in ordered]
+
+
+def defaults(entries: Iterable[ProblemEntry], target: Target) -> list[Listing]:
+    """Each problem's best guess, and its best guess for any size."""
+    listings = []
+    for entry in sorted(distinct(entries), key=lambda entry: entry.problem.text):
+        guesses = [Option(kernel) for kernel in shipped_candidates(entry.problem, target)]
+        any_size = next((guess for guess in guesses if _takes_any_size(guess.kernel)), None)
+        result = Result(entry.id, entry.count, entry.problem, guesses)
+        listings.append(Listing(result, guesses[0], any_size))
+    return listings

@@ -1,0 +1,97 @@
+#include "plan/catalogue.h"
+
+#include "problem/keys.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* How far a listing is from a task. The first field counts before the second. */
+typedef struct distance {
+    int mismatches; /* Among the facts that decide what kind of problem it is. */
+    double ratio;   /* The product, over all facts, of the larger value over the smaller. */
+} distance;
+
+static int compare_texts(const void *text, const void *listing)
+{
+    return strcmp(text, ((const tw_listing *)listing)->text);
+}
+
+const tw_listing *tw_find_listing(const tw_catalogue *catalogue, const tw_task *task)
+{
+    char bytes[TW_PROBLEM_TEXT_BYTES];
+    tw_text text = tw_text_over(bytes, sizeof bytes);
+    tw_append_task(&text, task);
+    return bsearch(bytes, catalogue->listings, catalogue->count, sizeof(tw_listing), compare_texts);
+}
+
+const tw_kernel *tw_kernel_for(const tw_listing *listing, const tw_task *task)
+{
+    if (listing->own && tw_kernel_takes(listing->own(), task))
+        return listing->own();
+    if (listing->any_size && tw_kernel_takes(listing->any_size(), task))
+        return listing->any_size();
+    return NULL;
+}
+
+static distance distance_of(const tw_listing *listing, const tw_task *task, const bool *is_decisive)
+{
+    distance found = {0, 1};
+    for (int fact = 0; fact < TW_FACT_COUNT; ++fact) {
+        if (listing->facts[fact] == task->facts[fact])
+            continue;
+        const double a = (double)listing->facts[fact] + 1, b = (double)task->facts[fact] + 1;
+        found.mismatches += is_decisive[fact];
+        found.ratio *= a > b ? a / b : b / a;
+    }
+    return found;
+}
+
+static const tw_listing *nearest(const tw_catalogue *catalogue, const tw_task *task,
+                                 const bool *is_decisive, bool must_take)
+{
+    const tw_listing *best = NULL;
+    distance least = {0, 0};
+    for (size_t i = 0; i < catalogue->count; ++i) {
+        const tw_listing *listing = &catalogue->listings[i];
+        if (listing->facts[TW_FACT_OP] != task->problem.op || !listing->own ||
+            (must_take && !tw_kernel_for(listing, task)))
+            continue;
+        const distance own = distance_of(listing, task, is_decisive);
+        if (!best || own.mismatches < least.mismatches ||
+            (own.mismatches == least.mismatches && own.ratio < least.ratio)) {
+            best = listing;
+            least = own;
+        }
+    }
+    return best;
+}
+
+static void mark_compiled_facts(const tw_kernel *kernel, bool *is_compiled)
+{
+    for (size_t i = 0; i < kernel->need_count; ++i)
+        if (kernel->needs[i].relation == TW_IS)
+            is_compiled[kernel->needs[i].fact] = true;
+}
+
+const tw_listing *tw_nearest_taker(const tw_catalogue *catalogue, const tw_task *task)
+{
+    /* What one taker has compiled in, such as its window, says more than any size does. */
+    bool is_decisive[TW_FACT_COUNT] = {false};
+    for (size_t i = 0; i < catalogue->count; ++i) {
+        const tw_kernel *kernel = tw_kernel_for(&catalogue->listings[i], task);
+        if (kernel)
+            mark_compiled_facts(kernel, is_decisive);
+    }
+    return nearest(catalogue, task, is_decisive, true);
+}
+
+const tw_listing *tw_nearest_listing(const tw_catalogue *catalogue, const tw_task *task)
+{
+    bool is_decisive[TW_FACT_COUNT] = {false};
+    for (size_t i = 0; i < catalogue->count; ++i) {
+        const tw_listing *listing = &catalogue->listings[i];
+        if (listing->facts[TW_FACT_OP] == task->problem.op && listing->any_size)
+            mark_compiled_facts(listing->any_size(), is_decisive);
+    }
+    return nearest(catalogue, task, is_decisive, false);
+}

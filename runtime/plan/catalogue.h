@@ -1,0 +1,37 @@
+/* The problems that a library was exported for, with their kernels, and the search among them. */
+#ifndef TW_PLAN_CATALOGUE_H
+#define TW_PLAN_CATALOGUE_H
+
+#include "kernel/descriptor.h"
+
+typedef const tw_kernel *(*tw_kernel_getter)(void);
+
+typedef struct tw_listing {
+    const char *id, *text;
+    tw_kernel_getter own;      /* NULL for the generic kernel. */
+    tw_kernel_getter any_size; /* For the problems around it. May be `own`, or NULL. */
+    int64_t facts[TW_FACT_COUNT];
+} tw_listing;
+
+typedef struct tw_catalogue {
+    const char *target, *chip;
+    bool is_tuned;
+    const tw_listing *listings; /* In the order of their texts. */
+    size_t count;
+} tw_catalogue;
+
+/* Generated with each export. */
+extern const tw_catalogue tw_exported;
+
+/* Each of these returns NULL if there is none. */
+
+/* The listing of this very task. */
+const tw_listing *tw_find_listing(const tw_catalogue *catalogue, const tw_task *task);
+/* The kernel of a listing that takes the task. */
+const tw_kernel *tw_kernel_for(const tw_listing *listing, const tw_task *task);
+/* The nearest listing that has such a kernel. */
+const tw_listing *tw_nearest_taker(const tw_catalogue *catalogue, const tw_task *task);
+/* The nearest listing of the task's operator that has any kernel. */
+const tw_listing *tw_nearest_listing(const tw_catalogue *catalogue, const tw_task *task);
+
+#endif
