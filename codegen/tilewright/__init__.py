@@ -14,6 +14,8 @@ _MODULES = {"pool": "pool", "pool_backward": "pool"}
 
 
 def __getattr__(name: str) -> object:
+    if name == "torch":
+        return importlib.import_module("tilewright.torch")
     if name not in _MODULES:
         raise AttributeError(f"module 'tilewright' has no attribute '{name}'")
     globals()[name] = getattr(importlib.import_module(f"tilewright.arrays.{_MODULES[name]}"), name)

@@ -76,8 +76,11 @@ class Plan:
         return outputs
 
 
+def store_path() -> Path:
+    return Path(os.environ.get("TILEWRIGHT_DB") or DEFAULT_STORE)
+
+
 @functools.lru_cache(maxsize=4096)
 def plan_for(problem: Problem, place: Place) -> Plan:
     """Chooses once for the process. After tuning, `plan_for.cache_clear()` has it choose again."""
-    store = Path(os.environ.get("TILEWRIGHT_DB") or DEFAULT_STORE)
-    return Plan(problem, choose(problem, place.target, place.product, store).kernel, place)
+    return Plan(problem, choose(problem, place.target, place.product, store_path()).kernel, place)
