@@ -50,9 +50,9 @@ class Results:
         if len(self.by_origin) == 1:
             return next(iter(self.by_origin))
         if self.by_origin:
-            found = sorted(f"\n  {target} on {device}" for target, device in self.by_origin)
+            found = "".join(sorted(f"\n  {x.target} on {x.device}" for x in self.by_origin))
             raise InputError(
-                f"a library is for one device; choose with --target or --device among{''.join(found)}"
+                f"a library is for one device; choose with --target or --device among{found}"
             )
         causes = "".join(f"\n  {name!r}: {cause}" for name, cause in self.missing.items())
         raise InputError(

@@ -1,0 +1,9 @@
+"""Tilewright inside PyTorch: custom operators with autograd, and `optimize`.
+
+Each family of operators is one module, which registers its operators and its layers on import.
+"""
+
+from tilewright.torch.optimizer import optimize
+from tilewright.torch.pooling import pool
+
+__all__ = ["optimize", "pool"]

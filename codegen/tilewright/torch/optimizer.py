@@ -1,0 +1,131 @@
+"""tilewright.torch.optimize."""
+
+import copy
+import itertools
+import logging
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import torch
+
+from tilewright.arrays.libraries import Operands, Place
+from tilewright.arrays.plans import plan_for, store_path
+from tilewright.config.load import ProblemEntry
+from tilewright.config.space import Job, shipped_candidates
+from tilewright.errors import InputError
+from tilewright.ops.problem import Problem
+from tilewright.results.store import open_store
+from tilewright.torch import race
+from tilewright.torch.layers import REPLACEMENTS, Kind, Module, kind_of, original_class
+from tilewright.torch.trace import Call, calls_in
+from tilewright.tune import tuner
+
+LEAST_GAIN = 1.05  # Anything less is a tie, and PyTorch keeps the layer.
+
+_log = logging.getLogger("tilewright.torch")
+
+
+class _Work(NamedTuple):
+    """What a call needs of us."""
+
+    place: Place
+    problems: tuple[Problem, ...]
+
+
+def _stand_in(layer: Module, *, is_ours: bool) -> Module:
+    """A copy that shares the layer's parameters, so that the model is not changed by a trial."""
+    original = original_class(layer)
+    assert original
+    twin = copy.copy(layer)
+    twin.__class__ = REPLACEMENTS[original] if is_ours else original
+    return twin
+
+
+def _work_of(call: Call) -> _Work:
+    with call.surroundings():
+        x = call.random_input()
+        problems = _stand_in(call.layer, is_ours=True).problems(x)
+    return _Work(Operands.of([x]).views[0].place, tuple(problems))
+
+
+def _tune(entries: list[ProblemEntry], place: Place, candidates: int | None) -> None:
+    jobs = [
+        Job(x, list(itertools.islice(shipped_candidates(x.problem, place.target), candidates)))
+        for x in entries
+    ]
+    _log.info("tuning %d problems on %s", len(jobs), place.product)
+    if place.target.platform != "cpu":
+        torch.cuda.empty_cache()  # The tuner is a process of its own, and needs the room.
+    with open_store(store_path(), create=True) as store:
+        tuner.tune(tuner.contests_of(jobs), place.target, store)
+    plan_for.cache_clear()
+
+
+def _tune_all(
+    works: Mapping[Call, _Work],
+    counts: Mapping[Call, int],
+    names: Mapping[Module, str],
+    candidates: int | None,
+) -> None:
+    for place in dict.fromkeys(work.place for work in works.values()):
+        uses: Counter[Problem] = Counter()
+        labels: dict[Problem, str] = {}
+        for call, work in works.items():
+            for problem in work.problems if work.place == place else ():
+                uses[problem] += counts[call]
+                labels.setdefault(problem, f"{names[call.layer]}.{problem.op}")
+        _tune([ProblemEntry(labels[x], n, x, None) for x, n in uses.items()], place, candidates)
+
+
+def _trial(call: Call) -> tuple[Kind, race.Times | str]:
+    """The times, or else why ours cannot stand in."""
+    with call.surroundings():
+        x, weights = call.random_input(), list(call.layer.parameters())
+        ours = race.step_of(_stand_in(call.layer, is_ours=True).run, x, weights)
+        theirs = race.step_of(_stand_in(call.layer, is_ours=False).forward, x, weights)
+        return kind_of(x), race.disagreement(ours, theirs) or race.race(ours, theirs, x.device)
+
+
+def _assign(layer: Module, kind: Kind, *, is_ours: bool) -> None:
+    others = tuple(each for each in layer.__dict__.pop("kinds", ()) if each != kind)
+    kinds = (*others, kind) if is_ours else others
+    layer.__class__ = type(_stand_in(layer, is_ours=bool(kinds)))
+    if kinds:
+        layer.kinds = kinds
+
+
+def optimize(model: Module, example_input: Any, *, candidates: int | None = None) -> Module:
+    """Tunes the model's layers, and swaps each where ours is faster. Returns the same model.
+
+    `example_input` is a tensor, a tuple of arguments or a dict of keywords. The model runs on it
+    once, in the modes that are on now: with autograd, backward passes are tuned and timed too.
+    `candidates` limits the kernels tried for a problem; 0 tunes nothing, and takes those at hand.
+    The logger `tilewright.torch` tells, at level INFO, what became of each layer.
+    """
+    if not isinstance(model, torch.nn.Module):
+        raise InputError(f"expected a torch.nn.Module, not {type(model).__name__}")
+    if candidates is not None and candidates < 0:
+        raise InputError(f"candidates must be at least 0, not {candidates}")
+    names = {layer: name or "model" for name, layer in model.named_modules()}
+    counts = calls_in(model, example_input)
+    works: dict[Call, _Work] = {}
+    for call in counts:
+        try:
+            works[call] = _work_of(call)
+        except InputError as error:
+            _log.info("%s: kept, because %s", names[call.layer], error)
+    if candidates != 0:
+        _tune_all(works, counts, names, candidates)
+
+    for call in works:
+        kind, outcome = _trial(call)
+        if isinstance(outcome, str):
+            _assign(call.layer, kind, is_ours=False)
+            _log.info("%s: kept, because %s", names[call.layer], outcome)
+            continue
+        is_faster = outcome.ours_us * LEAST_GAIN < outcome.theirs_us
+        _assign(call.layer, kind, is_ours=is_faster)
+        verdict = "swapped" if is_faster else "kept"
+        _log.info("%s: %s; ours takes %.1f us, PyTorch %.1f", names[call.layer], verdict, *outcome)
+    return model
