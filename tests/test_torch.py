@@ -215,3 +215,31 @@ def test_cuda_graph():
     x.data.copy_(fresh)
     graph.replay()
     torch.testing.assert_close(results, with_gradient(nn.MaxPool2d(3, 2, 1), fresh))
+
+
+@pytest.mark.parametrize(
+    ("name", "where"), [("resnet50", "cpu"), ("resnet50", "gpu"), ("googlenet", "gpu")]
+)
+def test_torchvision_model_keeps_its_outputs_and_gradients(name, where, ours_wins):
+    runnable(where)
+    if not importlib.util.find_spec("torchvision"):
+        lacking("torchvision")
+    import torchvision
+
+    def step(model):
+        y = model(x)
+        gradients = torch.autograd.grad(y.float().square().mean(), list(model.parameters()))
+        return y.float(), torch.cat([each.flatten().float() for each in gradients])
+
+    options = (
+        {"init_weights": True, "aux_logits": False, "dropout": 0} if name == "googlenet" else {}
+    )
+    kind = ("cuda", torch.float16) if where == "gpu" else ("cpu", torch.float32)
+    model = torchvision.models.get_model(name, num_classes=10, **options)
+    model = model.to(*kind, memory_format=torch.channels_last)
+    x = torch.randn(4, 3, 64, 64).to(*kind, memory_format=torch.channels_last)
+    before = step(model)
+    tilewright.torch.optimize(model, x, candidates=0)
+    assert {"maxpool1" if options else "maxpool", "avgpool"} <= set(swapped(model))
+    for ours, theirs in zip(step(model), before, strict=True):
+        assert (ours - theirs).norm() <= (2e-2 if where == "gpu" else 1e-4) * theirs.norm()
