@@ -138,7 +138,9 @@ def test_library_from_outside(name):
 
     # This kernel serves only the problems around `small`, and must be checked all the same.
     header = Path(f"lib/kernels/{near[0]}.h")
-    header.write_text(re.sub(r"(_launch\([^{]*\{)", r"\1 return TW_OK;", header.read_text()))
+    header.write_text(
+        header.read_text().replace("void *stream)\n{", "void *stream) { return TW_OK;")
+    )
     run(program("cmake"), "--build", "b", "--target", "tilewright_check")
     assert "Verification: FAIL" in run("b/tilewright_check", status=1).stdout
 
