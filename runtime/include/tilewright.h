@@ -25,7 +25,7 @@ typedef enum tw_status {
     TW_DEVICE_ERROR = 4
 } tw_status;
 
-typedef enum tw_op { TW_POOL = 1, TW_POOL_BWD = 2 } tw_op;
+typedef enum tw_op { TW_POOL = 1, TW_POOL_BWD = 2, TW_REDUCE = 3, TW_CONV = 4, TW_GEMM = 5 } tw_op;
 
 /* The last three are types of indices only. */
 typedef enum tw_dtype {
@@ -38,23 +38,47 @@ typedef enum tw_dtype {
     TW_INT64 = 7
 } tw_dtype;
 
-/* A layout also gives the number of spatial axes. */
+/* The layout of an image also gives its number of spatial axes. That of a GEMM says whether A, and
+ * then B, is row-major or column-major. */
 typedef enum tw_layout {
     TW_NWC = 1,
     TW_NHWC = 2,
     TW_NDHWC = 3,
     TW_NCW = 4,
     TW_NCHW = 5,
-    TW_NCDHW = 6
+    TW_NCDHW = 6,
+    TW_RR = 7,
+    TW_RC = 8,
+    TW_CR = 9,
+    TW_CC = 10
 } tw_layout;
 
-typedef enum tw_mode { TW_MAX = 1, TW_MIN = 2, TW_AVG = 3 } tw_mode;
+/* Pooling has the first three. A reduction calls TW_AVG the mean. */
+typedef enum tw_mode {
+    TW_MAX = 1,
+    TW_MIN = 2,
+    TW_AVG = 3,
+    TW_MEAN = TW_AVG,
+    TW_SUM = 4,
+    TW_PROD = 5,
+    TW_AMAX = 6,
+    TW_NORM1 = 7,
+    TW_NORM2 = 8
+} tw_mode;
+
+typedef enum tw_activation {
+    TW_NO_ACTIVATION = 0,
+    TW_RELU = 1,
+    TW_GELU = 2,
+    TW_SILU = 3
+} tw_activation;
 
 typedef enum tw_index {
     TW_INDEX_NONE = 0,
     TW_INDEX_PLANE = 1,  /* Offset in the spatial plane, as in PyTorch. */
     TW_INDEX_TENSOR = 2, /* Element offset in the input as stored, as in Composable Kernel. */
-    TW_INDEX_WINDOW = 3  /* Position in the window, in one byte, as in MIOpen. */
+    TW_INDEX_WINDOW = 3, /* Position in the window, in one byte, as in MIOpen. */
+    TW_INDEX_TRUE = TW_INDEX_PLANE /* A reduction's one form: the position among its axes. */
 } tw_index;
 
 typedef enum tw_switch { TW_DEFAULT = 0, TW_ON = 1, TW_OFF = 2 } tw_switch;
@@ -84,6 +108,22 @@ typedef struct tw_problem {
     int32_t index_dtype;              /* tw_dtype; default: int32, or uint8 in a window. */
     int32_t is_view;                  /* Nonzero if the first input has the strides below. */
     int64_t strides[TW_MAX_RANK];     /* In elements, in logical order: N, C, spatial. */
+
+    /* Reduction. */
+    int32_t rank;       /* Of the input. */
+    int32_t axis_count; /* Zero: every axis is reduced. */
+    int64_t shape[TW_MAX_RANK];
+    int64_t axes[TW_MAX_RANK]; /* Negative ones count from the end. */
+    int32_t keepdims;          /* tw_switch; off by default. */
+
+    /* Convolution, whose stride is 1 by default, and GEMM. */
+    int32_t bias;          /* tw_switch; off by default. */
+    int32_t activation;    /* tw_activation */
+    int32_t weight_layout; /* tw_layout; default: that of the input. */
+    int32_t output_layout; /* tw_layout; default: that of the input. */
+    int64_t filters;       /* Like the channels, the total over all groups. */
+    int64_t groups;        /* Default: 1. */
+    int64_t m, n, k;
 } tw_problem;
 
 /* An input or output of a problem. Axes are in logical order; strides count elements. */
@@ -97,7 +137,8 @@ typedef struct tw_tensor {
 
 /* The device memory of one run. Pooling reads inputs[0], and writes values to outputs[0] and
  * indices to outputs[1]. Its backward pass reads the gradient from inputs[0] and those indices from
- * inputs[1]. */
+ * inputs[1]. A reduction is like pooling. Convolution and GEMM read the input (or A), the weights
+ * (or B) and the bias, in that order. */
 typedef struct tw_buffers {
     const void *inputs[TW_MAX_TENSORS];
     void *outputs[TW_MAX_TENSORS];

@@ -14,7 +14,9 @@ typedef struct word {
 } word;
 
 /* clang-format off */
-static const word ops[] = {{"pool", TW_POOL}, {"pool_bwd", TW_POOL_BWD}, {0}};
+static const word ops[] = {
+    {"pool", TW_POOL}, {"pool_bwd", TW_POOL_BWD}, {"reduce", TW_REDUCE}, {"conv", TW_CONV},
+    {"gemm", TW_GEMM}, {0}};
 static const word dtypes[] = {
     {"fp32", TW_FP32}, {"fp16", TW_FP16}, {"bf16", TW_BF16}, {"int8", TW_INT8},
     {"float32", TW_FP32}, {"float", TW_FP32}, {"f32", TW_FP32},
@@ -25,6 +27,15 @@ static const word layouts[] = {
     {"ncw", TW_NCW}, {"nchw", TW_NCHW}, {"ncdhw", TW_NCDHW}, {0}};
 static const word modes[] = {
     {"max", TW_MAX}, {"min", TW_MIN}, {"avg", TW_AVG}, {"average", TW_AVG}, {0}};
+static const word matrix_layouts[] = {
+    {"rr", TW_RR}, {"rc", TW_RC}, {"cr", TW_CR}, {"cc", TW_CC}, {0}};
+static const word reductions[] = {
+    {"sum", TW_SUM}, {"mean", TW_MEAN}, {"prod", TW_PROD}, {"min", TW_MIN}, {"max", TW_MAX},
+    {"amax", TW_AMAX}, {"norm1", TW_NORM1}, {"norm2", TW_NORM2}, {"avg", TW_MEAN}, {0}};
+static const word activations[] = {
+    {"none", TW_NO_ACTIVATION}, {"relu", TW_RELU}, {"gelu", TW_GELU}, {"silu", TW_SILU}, {0}};
+static const word truths[] = {
+    {"false", 0}, {"true", 1}, {"no", 0}, {"yes", 1}, {"off", 0}, {"on", 1}, {"0", 0}, {"1", 1}, {0}};
 static const word switches[] = {
     {"true", TW_ON}, {"false", TW_OFF}, {"yes", TW_ON}, {"no", TW_OFF},
     {"on", TW_ON}, {"off", TW_OFF}, {"1", TW_ON}, {"0", TW_OFF}, {0}};
@@ -38,11 +49,13 @@ static const word index_dtypes[] = {
 /* clang-format on */
 
 typedef enum key_kind {
-    WORD,       /* int32_t */
-    NUMBER,     /* int64_t */
-    PER_AXIS,   /* int64_t for each spatial axis; one number stands for all */
-    BOTH_PADS,  /* a PER_AXIS that sets pad_left and pad_right */
-    PER_LOGICAL /* int64_t for each axis of the input */
+    WORD,        /* int32_t */
+    NUMBER,      /* int64_t */
+    PER_AXIS,    /* int64_t for each spatial axis; one number stands for all */
+    BOTH_PADS,   /* a PER_AXIS that sets pad_left and pad_right */
+    PER_LOGICAL, /* int64_t for each axis of the input */
+    SHAPE,       /* likewise, but it sets the rank */
+    AXES         /* as many int64_t as it sets axis_count to */
 } key_kind;
 
 typedef struct key {
@@ -54,7 +67,14 @@ typedef struct key {
     int64_t least, most;
 } key;
 
-enum { POOLING = 1U << TW_POOL | 1U << TW_POOL_BWD, EVERY = POOLING };
+enum {
+    POOLING = 1U << TW_POOL | 1U << TW_POOL_BWD,
+    REDUCE = 1U << TW_REDUCE,
+    CONV = 1U << TW_CONV,
+    GEMM = 1U << TW_GEMM,
+    IMAGES = POOLING | CONV,
+    EVERY = IMAGES | REDUCE | GEMM
+};
 
 #define FIELD(name) #name, offsetof(tw_problem, name)
 #define LONG_AXIS (INT64_C(1) << 48)
@@ -63,23 +83,38 @@ enum { POOLING = 1U << TW_POOL | 1U << TW_POOL_BWD, EVERY = POOLING };
 static const key keys[] = {
     {FIELD(op), WORD, EVERY, EVERY, ops, 0, 0},
     {FIELD(dtype), WORD, EVERY, EVERY, dtypes, 0, 0},
-    {FIELD(layout), WORD, POOLING, POOLING, layouts, 0, 0},
-    {FIELD(batch), NUMBER, POOLING, 0, NULL, 0, LONG_AXIS},
-    {FIELD(channels), NUMBER, POOLING, POOLING, NULL, 1, LONG_AXIS},
-    {FIELD(size), PER_AXIS, POOLING, POOLING, NULL, 1, LONG_AXIS},
+    {FIELD(layout), WORD, IMAGES, IMAGES, layouts, 0, 0},
+    {FIELD(layout), WORD, GEMM, GEMM, matrix_layouts, 0, 0},
+    {FIELD(batch), NUMBER, IMAGES, 0, NULL, 0, LONG_AXIS},
+    {FIELD(channels), NUMBER, IMAGES, IMAGES, NULL, 1, LONG_AXIS},
+    {FIELD(size), PER_AXIS, IMAGES, IMAGES, NULL, 1, LONG_AXIS},
+    {FIELD(filters), NUMBER, CONV, CONV, NULL, 1, LONG_AXIS},
+    {FIELD(m), NUMBER, GEMM, GEMM, NULL, 0, LONG_AXIS},
+    {FIELD(n), NUMBER, GEMM, GEMM, NULL, 0, LONG_AXIS},
+    {FIELD(k), NUMBER, GEMM, GEMM, NULL, 0, LONG_AXIS},
+    {FIELD(shape), SHAPE, REDUCE, REDUCE, NULL, 0, LONG_AXIS},
+    {FIELD(axes), AXES, REDUCE, 0, NULL, -TW_MAX_RANK, TW_MAX_RANK - 1},
     {FIELD(mode), WORD, POOLING, POOLING, modes, 0, 0},
-    {FIELD(window), PER_AXIS, POOLING, 0, NULL, 1, INT32_MAX},
-    {FIELD(stride), PER_AXIS, POOLING, 0, NULL, 1, INT32_MAX},
-    {FIELD(dilation), PER_AXIS, POOLING, 0, NULL, 1, INT32_MAX},
-    {"pad", offsetof(tw_problem, pad_left), BOTH_PADS, POOLING, 0, NULL, 0, INT32_MAX},
-    {FIELD(pad_left), PER_AXIS, POOLING, 0, NULL, 0, INT32_MAX},
-    {FIELD(pad_right), PER_AXIS, POOLING, 0, NULL, 0, INT32_MAX},
+    {FIELD(mode), WORD, REDUCE, REDUCE, reductions, 0, 0},
+    {FIELD(window), PER_AXIS, IMAGES, CONV, NULL, 1, INT32_MAX},
+    {FIELD(stride), PER_AXIS, IMAGES, 0, NULL, 1, INT32_MAX},
+    {FIELD(dilation), PER_AXIS, IMAGES, 0, NULL, 1, INT32_MAX},
+    {"pad", offsetof(tw_problem, pad_left), BOTH_PADS, IMAGES, 0, NULL, 0, INT32_MAX},
+    {FIELD(pad_left), PER_AXIS, IMAGES, 0, NULL, 0, INT32_MAX},
+    {FIELD(pad_right), PER_AXIS, IMAGES, 0, NULL, 0, INT32_MAX},
     {FIELD(output_size), PER_AXIS, POOLING, 0, NULL, 1, INT32_MAX},
+    {FIELD(groups), NUMBER, CONV, 0, NULL, 1, LONG_AXIS},
     {FIELD(ceil_mode), WORD, POOLING, 0, switches, 0, 0},
     {FIELD(count_include_pad), WORD, POOLING, 0, switches, 0, 0},
-    {FIELD(propagate_nan), WORD, POOLING, 0, switches, 0, 0},
+    {FIELD(propagate_nan), WORD, POOLING | REDUCE, 0, switches, 0, 0},
     {FIELD(index), WORD, POOLING, 0, indices, 0, 0},
-    {FIELD(index_dtype), WORD, POOLING, 0, index_dtypes, 0, 0},
+    {FIELD(index), WORD, REDUCE, 0, truths, 0, 0},
+    {FIELD(index_dtype), WORD, POOLING | REDUCE, 0, index_dtypes, 0, 0},
+    {FIELD(keepdims), WORD, REDUCE, 0, switches, 0, 0},
+    {FIELD(bias), WORD, CONV | GEMM, 0, switches, 0, 0},
+    {FIELD(activation), WORD, CONV | GEMM, 0, activations, 0, 0},
+    {FIELD(weight_layout), WORD, CONV, 0, layouts, 0, 0},
+    {FIELD(output_layout), WORD, CONV, 0, layouts, 0, 0},
     {FIELD(strides), PER_LOGICAL, EVERY, 0, NULL, 0, LONG_AXIS},
 };
 enum { KEY_COUNT = sizeof keys / sizeof *keys };
@@ -105,8 +140,12 @@ static const void *field_of(const tw_problem *problem, const key *k)
 
 static int value_count(const tw_problem *problem, const key *k)
 {
-    const int axes = tw_layout_axes(problem->layout);
-    return k->kind == NUMBER ? 1 : k->kind == PER_LOGICAL ? 2 + axes : axes;
+    if (k->kind == NUMBER)
+        return 1;
+    if (problem->op == TW_REDUCE)
+        return k->kind == AXES ? problem->axis_count : problem->rank;
+    const int axes = problem->op == TW_GEMM ? 0 : tw_layout_axes(problem->layout);
+    return k->kind == PER_LOGICAL ? 2 + axes : axes;
 }
 
 static const char *name_of(const word *words, int32_t value)
@@ -197,14 +236,21 @@ static tw_status set_field(tw_problem *problem, const key *k, const char *text)
         return tw_parse_word(problem->op, k->name, text, field);
 
     int64_t values[TW_MAX_RANK];
-    const int given = parse_list(text, values), wanted = value_count(problem, k);
+    const int given = parse_list(text, values);
+    if (k->kind == SHAPE || k->kind == AXES)
+        *(k->kind == SHAPE ? &problem->rank : &problem->axis_count) = given;
+    const int wanted = value_count(problem, k);
     if (given == 0 || (k->kind == NUMBER && given > 1))
         return tw_reject(k->name, "%s must be %s, not '%.80s'", k->name,
-                         k->kind == NUMBER ? "a whole number" : "whole numbers, as in 3 or 3x5",
+                         k->kind == NUMBER ? "a whole number"
+                                           : "up to eight whole numbers, as in 3 or 3x5",
                          text);
-    if (given != wanted && (given != 1 || k->kind == PER_LOGICAL))
-        return tw_reject(k->name, "%s has %d value%s, but layout %s needs %d", k->name, given,
-                         given == 1 ? "" : "s", name_of(layouts, problem->layout), wanted);
+    if (given != wanted && k->kind == PER_LOGICAL)
+        return tw_reject(k->name, "%s needs %d values, one for each axis of the input, not %d",
+                         k->name, wanted, given);
+    if (given != wanted && given != 1)
+        return tw_reject(k->name, "%s has %d values, but layout %s needs %d", k->name, given,
+                         name_of(layouts, problem->layout), wanted);
     for (int i = 0; i < wanted; ++i) {
         const int64_t value = values[given == 1 ? 0 : i];
         TW_TRY(check_range(k, value));
@@ -303,6 +349,13 @@ static tw_status check_field(const tw_problem *problem, const key *k, bool requi
 tw_status tw_check_fields(const tw_problem *problem)
 {
     TW_TRY(check_field(problem, keys, true));
+    if (problem->op == TW_REDUCE && (problem->rank < 1 || problem->rank > TW_MAX_RANK))
+        return tw_reject("shape", "rank must be from 1 to %d, not %" PRId32, TW_MAX_RANK,
+                         problem->rank);
+    if (problem->op == TW_REDUCE &&
+        (problem->axis_count < 0 || problem->axis_count > problem->rank))
+        return tw_reject("axes", "there are %" PRId32 " axes to reduce, but the shape has %" PRId32,
+                         problem->axis_count, problem->rank);
     for (const key *k = keys + 1; k < keys + KEY_COUNT; ++k)
         if (k->kind != BOTH_PADS && is_among(k->taken_by, problem->op))
             TW_TRY(check_field(problem, k, is_among(k->required_by, problem->op)));
@@ -330,8 +383,10 @@ void tw_append_task(tw_text *text, const tw_task *task)
         }
         const int64_t *values = field_of(problem, k);
         const int count = value_count(problem, k);
-        if (k->kind == PER_LOGICAL ? problem->is_view
-                                   : k->kind == NUMBER || has_nonzero(values, count)) {
+        const bool is_given = k->kind == PER_LOGICAL ? problem->is_view
+                              : k->kind == PER_AXIS  ? has_nonzero(values, count)
+                                                     : count > 0;
+        if (is_given) {
             tw_append(text, " %s=", k->name);
             tw_append_list(text, values, count, "x");
         }

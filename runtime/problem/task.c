@@ -11,8 +11,7 @@ static tw_status (*const resolvers[])(tw_task *) = {
 };
 
 /* The size of tw_problem in the first release: no caller's is smaller. */
-static const size_t first_problem_size =
-    offsetof(tw_problem, strides) + sizeof(int64_t[TW_MAX_RANK]);
+static const size_t first_problem_size = offsetof(tw_problem, k) + sizeof(int64_t);
 
 static int64_t bytes_moved(const tw_tensor *tensors, int count)
 {
