@@ -7,6 +7,7 @@ const tw_operator *tw_operator_of(const tw_task *task)
     static const tw_operator *const operators[] = {
         [TW_POOL] = &tw_pool_operator,
         [TW_POOL_BWD] = &tw_pool_bwd_operator,
+        [TW_REDUCE] = &tw_reduce_operator,
     };
     return operators[task->problem.op];
 }

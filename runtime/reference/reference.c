@@ -3,6 +3,7 @@
 static const tw_reference references[] = {
     [TW_POOL] = tw_reference_pool,
     [TW_POOL_BWD] = tw_reference_pool_bwd,
+    [TW_REDUCE] = tw_reference_reduce,
 };
 
 void tw_reference_run(const tw_task *task, tw_source source, const int64_t *offsets, int64_t count,
