@@ -118,7 +118,10 @@ tw_status tw_make_answers(tw_arena *arena, const tw_task *task, tw_pattern patte
     if ((double)elements * terms <= whole_reference_work || elements <= samples)
         return upload_reference(task, pattern, NULL, elements, answers->outputs);
 
-    TW_TRY(tw_enqueue(tw_generic_kernel(task->problem.op), task, answers));
+    const tw_kernel *generic = tw_generic_kernel(task->problem.op);
+    answers->workspace_bytes = tw_kernel_workspace_bytes(generic, task);
+    TW_TRY(tw_arena_alloc(arena, (int64_t)answers->workspace_bytes, &answers->workspace));
+    TW_TRY(tw_enqueue(generic, task, answers));
     int64_t *offsets = malloc((size_t)samples * sizeof *offsets);
     if (!offsets)
         return tw_fail(TW_OUT_OF_MEMORY, "no memory for the reference's sample");
