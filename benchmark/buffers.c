@@ -50,14 +50,18 @@ static tw_filling filling_of(const tw_task *task, int input, tw_pattern pattern)
 {
     const tw_tensor *tensor = &task->inputs[input];
     const int64_t terms = tw_operator_of(task)->terms(task);
-    return (tw_filling){.pattern = (int)pattern,
-                        .dtype = tensor->dtype,
-                        .seed = 1 + (uint32_t)input * TW_PATTERN_COUNT + pattern,
-                        /* About two outputs in five then meet a special value. */
-                        .rarity = terms < INT32_MAX ? 2 * (uint32_t)at_least_one(terms) : INT32_MAX,
-                        .channel_step = at_least_one(tensor->strides[1]),
-                        .channels = at_least_one(tensor->shape[1]),
-                        .batch_step = at_least_one(tensor->strides[0])};
+    tw_filling filling = {.pattern = (int)pattern,
+                          .dtype = tensor->dtype,
+                          .seed = 1 + (uint32_t)input * TW_PATTERN_COUNT + pattern,
+                          /* About two outputs in five then meet a special value. */
+                          .rarity =
+                              terms < INT32_MAX ? 2 * (uint32_t)at_least_one(terms) : INT32_MAX,
+                          .channel_step = at_least_one(tensor->strides[1]),
+                          .channels = at_least_one(tensor->shape[1]),
+                          .batch_step = at_least_one(tensor->strides[0])};
+    if (task->problem.op == TW_REDUCE)
+        tw_fit_filling_to_reduction(task, &filling);
+    return filling;
 }
 
 tw_inputs tw_inputs_of(const tw_task *task, tw_pattern pattern)

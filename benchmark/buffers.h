@@ -26,6 +26,9 @@ typedef struct tw_inputs {
 
 tw_inputs tw_inputs_of(const tw_task *task, tw_pattern pattern);
 
+/* A reduction's input has no channels. Defined in operators/reduce.c. */
+void tw_fit_filling_to_reduction(const tw_task *task, tw_filling *filling);
+
 /* One element of a tw_inputs, in the form that the reference reads. */
 double tw_read_input(const void *inputs, int input, int64_t offset);
 

@@ -13,8 +13,12 @@ typedef enum tw_pattern {
     TW_PATTERN_COUNT
 } tw_pattern;
 
+/* What becomes of the values. Over millions of them the plain patterns would prove nothing of a
+ * product, which vanishes or overflows, or of an extreme, which is among the first few. */
+typedef enum tw_role { TW_TERMS, TW_FACTORS, TW_CONTENDERS } tw_role;
+
 typedef struct tw_filling {
-    int pattern, dtype;
+    int pattern, dtype, role;
     uint32_t seed;
     uint32_t rarity; /* About one special value in this many. */
     int64_t channel_step, channels, batch_step;
@@ -75,9 +79,34 @@ TW_SHARED_CODE float tw_special_value(tw_filling filling, int64_t offset, uint32
     }
 }
 
+/* True of about `count` of the values that go into one output, or of all if they are fewer. */
+TW_SHARED_CODE bool tw_is_among_few(tw_filling filling, uint32_t bits, uint32_t count)
+{
+    return tw_scramble(~bits) % (filling.rarity / (2 * count) + 1) == 0;
+}
+
+/* All but a few are 1 or -1: each sign shows, and no order of multiplying leaves fp32's range. */
+TW_SHARED_CODE float tw_factor(tw_filling filling, uint32_t bits)
+{
+    const float sign = bits & 1U ? -1.0F : 1.0F;
+    if (filling.pattern == TW_SPECIAL && tw_scramble(bits) % filling.rarity == 0)
+        return bits % 3U == 0 ? TW_NAN : sign * (bits % 3U == 1 ? TW_INFINITY : 0.0F);
+    if (!tw_is_among_few(filling, bits, 8))
+        return sign;
+    if (filling.pattern == TW_RANDOM)
+        return sign * (float)(96U + (bits >> 8) % 72U) / 128.0F;
+    return sign * (bits & 2U ? 2.0F : 0.5F);
+}
+
 TW_SHARED_CODE float tw_pattern_value(tw_filling filling, int64_t offset)
 {
     const uint32_t bits = tw_hash(filling.seed, offset);
+    if (filling.role == TW_FACTORS)
+        return tw_factor(filling, bits);
+    /* A few stand out, so that a winner may be anywhere, and may have an equal far away. */
+    if (filling.role == TW_CONTENDERS && filling.pattern == TW_INTEGERS &&
+        tw_is_among_few(filling, bits, 8))
+        return 4 * tw_small_integer(bits);
     return filling.pattern == TW_RANDOM     ? tw_random_value(filling.dtype, bits)
            : filling.pattern == TW_INTEGERS ? tw_small_integer(bits)
                                             : tw_special_value(filling, offset, bits);

@@ -1,0 +1,51 @@
+"""tilewright.reduce."""
+
+import functools
+from collections.abc import Sequence
+
+from tilewright.arrays.libraries import Array, Operands, View
+from tilewright.arrays.plans import plan_for
+from tilewright.ops.problem import Problem, ProblemError, Settings, settings_of
+
+
+@functools.lru_cache(maxsize=4096)
+def reduce_problem(x: View, given: Settings) -> Problem:
+    settings = {"op": "reduce", "dtype": x.dtype, "shape": x.shape, "strides": x.strides}
+    settings |= dict(given)
+    if not x.shape:  # A scalar is one element on an axis that is never kept.
+        settings |= {"shape": (1,), "strides": (1,), "keepdims": "false"}
+    try:
+        return Problem.of(settings)
+    except ProblemError as error:
+        if error.key != "index_dtype" or "index_dtype" in settings:
+            raise
+        return Problem.of(settings | {"index_dtype": "int64"})
+
+
+def reduce(
+    x: Array,
+    mode: str,
+    axes: int | Sequence[int] | None = None,
+    *,
+    keepdims: bool = False,
+    propagate_nan: bool = True,
+    index: bool = False,
+    index_dtype: str | None = None,
+) -> Array:
+    """Reduces `x` over `axes`, or over all. With `index`, returns the winners' positions too.
+
+    The mode is sum, mean, prod, min, max, amax (the largest magnitude), norm1 or norm2. Raises
+    ValueError for bad arguments.
+    """
+    given = settings_of(
+        mode=mode,
+        axes=tuple(axes) if isinstance(axes, range) else axes,
+        keepdims=keepdims,
+        propagate_nan=propagate_nan,
+        index=index,
+        index_dtype=index_dtype,
+    )
+    operands = Operands.of([x])
+    view = operands.views[0]
+    y, *indices = plan_for(reduce_problem(view, given), view.place).run(operands)
+    return (y, *indices) if indices else y

@@ -1,0 +1,261 @@
+"""What the reduction algorithms share: traits, specialisation, names and common rules."""
+
+import functools
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import ClassVar
+
+from tilewright.ops.kernel import Kernel, Knob, Specialization, advice, rule
+from tilewright.ops.pool.base import LARGEST_CPU_BLOCK, LARGEST_GPU_BLOCK
+from tilewright.ops.problem import ELEMENT_BYTES, Need, Problem, Relation
+from tilewright.targets import Target
+
+TRAITS = {"dtype": None, "mode": None, "index": "false", "index_dtype": "", "propagate_nan": "true"}
+EXTREMES = ("max", "min", "amax")
+WALK_AXES = 4  # TW_WALK_AXES
+MOST_COUNTED = 2**30  # Of outputs or slots. It leaves room in 32 bits for a block's overhang.
+LONGEST_UNROLL = 32
+MOST_WANTED_ITEMS = 2**24
+# Threads that about fill a large GPU. With far fewer, too few loads are in flight.
+FULL_GPU = 2**18
+
+
+def small_problem(traits: Mapping[str, str]) -> Problem:
+    """Both rows and columns are contiguous in no one problem; this one has columns."""
+    settings = {"dtype": "fp16", "mode": "sum"} | {k: word for k, word in traits.items() if word}
+    return Problem.of({"op": "reduce", **settings, "shape": (64, 256), "axes": 0})
+
+
+def widest(problem: Problem, target: Target, most: int = 64) -> int:
+    """The widest vector of the target that has at most `most` lanes."""
+    lanes = min(target.widest_vector(ELEMENT_BYTES[problem.settings["dtype"]]), max(most, 1))
+    return 1 << lanes.bit_length() - 1
+
+
+@dataclass(frozen=True, eq=False)
+class Generic(Kernel):
+    """Takes every legal problem, so all is decided at run time."""
+
+    op = "reduce"
+    algorithm = "generic"
+    specializations = (Specialization.NONE,)
+
+    @classmethod
+    def default_knobs(cls, subject: Problem, target: Target) -> dict[str, Knob]:
+        return {}
+
+    @property
+    def name(self) -> str:
+        return "reduce_generic"
+
+    @property
+    def example(self) -> Problem:
+        return small_problem({})
+
+
+@dataclass(frozen=True, eq=False)
+class ReduceKernel(Kernel):
+    """A kernel for one set of traits, over the merged axes of runtime/kernel/reduce.h.
+
+    Specialised on the `window`, it knows how many merged axes there are, but not their lengths.
+    """
+
+    op = "reduce"
+    specializations: ClassVar[tuple[Specialization, ...]] = (
+        Specialization.NONE,
+        Specialization.WINDOW,
+    )
+    can_split: ClassVar[bool] = False
+
+    block: int
+    vector: int
+
+    @property
+    def facts(self) -> Mapping[str, int]:
+        return self.subject.facts
+
+    @property
+    def dtype(self) -> str:
+        return self.subject.settings["dtype"]
+
+    @property
+    def mode(self) -> str:
+        return self.subject.settings["mode"]
+
+    @property
+    def index(self) -> bool:
+        return "index" in self.subject.settings
+
+    @property
+    def index_dtype(self) -> str | None:
+        return self.subject.settings.get("index_dtype")
+
+    @property
+    def keeps_nan(self) -> bool:
+        return bool(self.facts["propagate_nan"])
+
+    @property
+    def fold(self) -> str:
+        """The family of runtime/kernel/fold.h that combines the terms."""
+        return "tw_arg" if self.index else "tw_best" if self.mode in EXTREMES else "tw_sum"
+
+    @property
+    def follow(self) -> str:
+        """The function that extends a fold by later terms."""
+        return "tw_arg_follow" if self.index else f"{self.fold}_join"
+
+    def fold_of(self, lanes: int | str) -> str:
+        nan_rule = "TW_KEEP_NAN" if self.keeps_nan else "TW_SKIP_NAN"
+        return f"TW_FOLD(TW_{self.dtype.upper()}, {lanes}, TW_{self.mode.upper()}, {nan_rule})"
+
+    @property
+    def vector_bytes(self) -> int:
+        return self.vector * ELEMENT_BYTES[self.dtype]
+
+    @property
+    def alignment(self) -> int:
+        """Bytes of the widest access."""
+        sizes = (ELEMENT_BYTES[each.dtype] for each in self.subject.outputs)
+        return min(self.vector * max(sizes), 16)
+
+    @property
+    def items_per_block(self) -> int:
+        return self.block
+
+    @property
+    def shared_memory(self) -> int:
+        """In bytes, for a block."""
+        return 0
+
+    @property
+    def knows_axes(self) -> bool:
+        return self.specialize == Specialization.WINDOW
+
+    @property
+    def constants(self) -> dict[str, int]:
+        """The fields of tw_reduce_args that are known at compile time."""
+        kinds = ("kept", "reduced") if self.knows_axes else ()
+        return {f"{kind}.count": self.facts[f"{kind}_axes"] for kind in kinds}
+
+    def fixed_facts(self) -> Iterator[str]:
+        yield from ("op", "dtype", "mode", "index")
+        yield from ["index_dtype"] if self.index else []
+        yield from ["propagate_nan"] if self.mode in EXTREMES else []
+        yield from self.fixed_geometry()
+
+    def fixed_geometry(self) -> Iterator[str]:
+        yield from ("kept_axes", "reduced_axes") if self.knows_axes else ()
+
+    def geometry_parts(self) -> Iterator[str]:
+        """What the name says of that."""
+        if self.knows_axes:
+            yield f"k{self.facts['kept_axes']}r{self.facts['reduced_axes']}"
+
+    @functools.cached_property
+    def name(self) -> str:
+        parts = [self.op, self.algorithm, self.mode, self.dtype]
+        parts += ["index64" if self.index_dtype == "int64" else "index"] if self.index else []
+        parts += [] if self.keeps_nan else ["skipnan"]
+        knobs = (f"{knob[0]}{value}" for knob, value in self.knobs.items())
+        return "_".join((*parts, *self.geometry_parts(), *knobs))
+
+    def example_with(self, **geometry: object) -> Problem:
+        traits = {key: word for key, word in self.subject.settings.items() if key in TRAITS}
+        return Problem.of({"op": self.op, **traits, **geometry})
+
+    @rule
+    def block_fits_target(self, target: Target) -> Iterator[str]:
+        most = LARGEST_GPU_BLOCK if target.is_cooperative else LARGEST_CPU_BLOCK
+        if self.block > most:
+            yield f"block is {self.block}, but {target} allows {most}"
+
+    @rule
+    def vector_is_power_of_two(self, target: Target) -> Iterator[str]:
+        if self.vector.bit_count() != 1:
+            yield f"vector is {self.vector}, but loads come in powers of two"
+
+    @rule
+    def vector_fits_register(self, target: Target) -> Iterator[str]:
+        most = widest(self.subject, target)
+        if self.vector > most:
+            yield f"vector is {self.vector}, but {target} moves at most {most} {self.dtype} at once"
+
+
+@dataclass(frozen=True, eq=False)
+class SplittingKernel(ReduceKernel):
+    """A kernel that splits its outputs' terms until it has about `grid` blocks."""
+
+    can_split = True
+    along_rows: ClassVar[bool]
+
+    unroll: int
+    grid: int
+
+    @property
+    def units(self) -> int:
+        """The subject's work items, before it is split."""
+        return self.facts["output_items"]
+
+    @property
+    def blocks(self) -> int:
+        return max(math.ceil(self.units / self.items_per_block), 1)
+
+    @property
+    def is_split(self) -> bool:
+        return self.grid >= 2 * self.blocks
+
+    def limits(self) -> Iterator[Need]:
+        yield Need("reduced_items", Relation.AT_LEAST, 1)
+        for fact in ("kept_axes", "reduced_axes"):
+            if self.fixed.get(fact, WALK_AXES + 1) > WALK_AXES:
+                yield Need(fact, Relation.AT_MOST, WALK_AXES)
+
+    @functools.cached_property
+    def example(self) -> Problem:
+        """A view, whose gaps keep its axes from merging."""
+        kept, reduced = (min(self.constants.get(f"{x}.count", 1), 4) for x in ("kept", "reduced"))
+        rank = kept + reduced
+        shape = [2] * rank
+        shape[-1], shape[0] = 256, 16
+        gap = 16 if rank > 2 else 0
+        strides = [1]
+        for length in reversed(shape[1:]):
+            strides.insert(0, strides[0] * length + gap)
+        axes = range(kept, rank) if self.along_rows else range(reduced)
+        return self.example_with(shape=shape, axes=list(axes), strides=strides)
+
+    @rule
+    def unroll_fits_registers(self, target: Target) -> Iterator[str]:
+        if self.unroll > LONGEST_UNROLL:
+            yield f"unroll is {self.unroll}, but a thread holds at most {LONGEST_UNROLL} loads"
+
+    @rule
+    def grid_can_be_counted(self, target: Target) -> Iterator[str]:
+        if self.grid * self.block > MOST_WANTED_ITEMS:
+            yield f"grid times block is {self.grid * self.block}; the limit is {MOST_WANTED_ITEMS}"
+
+    @advice
+    def vectors_lie_along_memory(self, target: Target) -> Iterator[str]:
+        if not self.along_rows and self.facts["reduced_run"] > 4 * self.facts["kept_run"]:
+            yield "the terms of an output lie side by side, and neighbouring outputs do not"
+
+    @advice
+    def grid_suits_problem(self, target: Target) -> Iterator[str]:
+        if self.grid > 1 and not self.is_split:
+            yield f"the problem has {self.blocks} blocks already, so grid changes nothing"
+        elif not target.is_cooperative:
+            if not self.is_split and self.blocks < 16 and self.facts["input_items"] > 2**18:
+                yield f"{self.blocks} blocks leave cores idle"
+        elif self.is_split and self.subject.bytes < self.grid * self.block * 8:
+            yield "the problem is too small to be worth a second launch"
+        elif not self.is_split:
+            threads = self.blocks * self.block
+            if threads < FULL_GPU // 4 and self.subject.bytes > max(threads * 512, 2**21):
+                yield f"{threads} threads leave most of a GPU idle"
+
+    @advice
+    def enough_bytes_in_flight(self, target: Target) -> Iterator[str]:
+        in_flight = self.unroll * self.vector_bytes
+        if target.is_cooperative and in_flight > 128:
+            yield f"{in_flight} bytes of loads a thread cost too many registers"

@@ -1,0 +1,151 @@
+"""Algorithms whose vectors hold neighbouring outputs: best when the innermost axis is kept."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from tilewright.ops.kernel import COOPERATIVE_PLATFORMS, Knob, advice, rule
+from tilewright.ops.problem import Need, Problem, Relation
+from tilewright.ops.reduce.base import FULL_GPU, MOST_COUNTED, SplittingKernel, widest
+from tilewright.targets import Target
+
+LONGEST_UNROLLED_TILE = 8
+LONGEST_CPU_TILE = 1024
+
+
+@dataclass(frozen=True, eq=False)
+class DownColumns(SplittingKernel):
+    along_rows = False
+
+    @property
+    def vectors(self) -> int:
+        """Across the subject's columns."""
+        return max(math.ceil(self.facts["kept_run"] / self.vector), 1)
+
+    def tiles_of(self, width: int) -> int:
+        groups = self.facts["output_items"] // max(self.facts["kept_run"], 1)
+        return groups * math.ceil(self.vectors / width)
+
+    @property
+    def constants(self) -> dict[str, int]:
+        return super().constants | ({"kept.step[0]": 1} if self.vector > 1 else {})
+
+    def limits(self) -> Iterator[Need]:
+        yield from super().limits()
+        yield Need("reduced_items", Relation.AT_MOST, MOST_COUNTED)
+        threads_per_output = self.block // self.items_per_block
+        yield Need("output_items", Relation.AT_MOST, 2 * MOST_COUNTED // (threads_per_output + 1))
+
+
+@dataclass(frozen=True, eq=False)
+class Direct(DownColumns):
+    """`direct`: a thread alone computes `tile` vectors of outputs."""
+
+    algorithm = "direct"
+
+    tile: int
+
+    @classmethod
+    def default_knobs(cls, subject: Problem, target: Target) -> dict[str, Knob]:
+        if target.is_cooperative:
+            vector = widest(subject, target, subject.facts["kept_vector"])
+            return {"block": 256, "vector": vector, "unroll": 4, "grid": 1024, "tile": 1}
+        vector = widest(subject, target, subject.facts["kept_run"])
+        return {"block": 1, "vector": vector, "unroll": 4, "grid": 64, "tile": 512}
+
+    @property
+    def units(self) -> int:
+        return self.tiles_of(self.tile)
+
+    @property
+    def is_unrolled(self) -> bool:
+        """Whether the tile is held in registers. A longer one is for a processor's cache."""
+        return self.tile <= LONGEST_UNROLLED_TILE
+
+    def limits(self) -> Iterator[Need]:
+        yield from super().limits()
+        if self.is_unrolled:
+            yield Need("kept_vector", Relation.MULTIPLE_OF, self.vector)
+        else:
+            yield Need("kept_run", Relation.AT_LEAST, self.vector)
+
+    @rule
+    def tile_fits_target(self, target: Target) -> Iterator[str]:
+        most = LONGEST_UNROLLED_TILE if target.is_cooperative else LONGEST_CPU_TILE
+        if self.tile > most:
+            yield f"tile is {self.tile}, but a thread of {target} holds at most {most} vectors"
+
+    @advice
+    def tile_suits_columns(self, target: Target) -> Iterator[str]:
+        if not target.is_cooperative:
+            if self.tile > 16 and self.tile >= 4 * self.vectors:
+                yield f"tile is {self.tile}, and there are only {self.vectors} vectors of columns"
+            elif self.tile < min(self.vectors, 128):
+                yield "a narrow tile reads too little of each row for the prefetcher"
+        elif self.facts["reduced_items"] > 64 and self.units < FULL_GPU // 4:
+            yield "there are too few outputs for a thread each"
+        elif self.unroll >= 2 * self.facts["reduced_items"] + 2:
+            yield f"an output has fewer than {self.unroll} terms"
+
+
+@dataclass(frozen=True, eq=False)
+class Columns(DownColumns):
+    """`columns`: a block shares up to `width` vectors of outputs."""
+
+    algorithm = "columns"
+    platforms = COOPERATIVE_PLATFORMS
+
+    width: int
+
+    @classmethod
+    def default_knobs(cls, subject: Problem, target: Target) -> dict[str, Knob]:
+        vector = widest(subject, target, subject.facts["kept_vector"])
+        return {"block": 256, "vector": vector, "unroll": 4, "grid": 1024, "width": 32}
+
+    @property
+    def units(self) -> int:
+        return self.tiles_of(self.width)
+
+    @property
+    def items_per_block(self) -> int:
+        return 1
+
+    @property
+    def shared_memory(self) -> int:
+        """A state for each thread."""
+        sizes = {"tw_best": max(self.vector_bytes, 4), "tw_sum": 4 * self.vector}
+        return self.block * sizes.get(self.fold, 8 * self.vector)
+
+    def limits(self) -> Iterator[Need]:
+        yield from super().limits()
+        yield Need("kept_vector", Relation.MULTIPLE_OF, self.vector)
+
+    @rule
+    def width_fits_block(self, target: Target) -> Iterator[str]:
+        if self.width > self.block:
+            yield f"width is {self.width}, but the block has only {self.block} threads"
+
+    @rule
+    def states_fit_shared_memory(self, target: Target) -> Iterator[str]:
+        if self.shared_memory > target.shared_bytes:
+            yield (
+                f"{self.block} threads need {self.shared_memory} bytes of shared memory, but "
+                f"{target} allows {target.shared_bytes}; use a smaller block or vector"
+            )
+
+    @advice
+    def width_suits_columns(self, target: Target) -> Iterator[str]:
+        across = min(self.width, self.vectors)
+        if self.width > 32 and self.width >= 2 * self.vectors:
+            yield f"width is {self.width}, and there are only {self.vectors} vectors of columns"
+        elif self.width < 32 and self.width >= self.vectors:
+            yield "a wider tile is the same kernel here, and serves more problems"
+        elif self.width < self.vectors and across * self.vector_bytes < 128:
+            yield f"a tile reads only {across * self.vector_bytes} bytes of each row"
+        elif self.block // across * self.unroll >= 2 * self.facts["reduced_items"]:
+            yield "the block has more layers than the terms can keep busy"
+
+    @advice
+    def narrow_loads_are_many(self, target: Target) -> Iterator[str]:
+        if self.unroll * self.vector_bytes < 32 and self.unroll < 16:
+            yield f"{self.unroll} loads of {self.vector_bytes} bytes do not cover the latency"

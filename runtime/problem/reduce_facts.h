@@ -1,0 +1,17 @@
+/* The facts of a reduction, once its axes are merged (reduce_axes.h). */
+#ifndef TW_PROBLEM_REDUCE_FACTS_H
+#define TW_PROBLEM_REDUCE_FACTS_H
+
+/* clang-format off */
+#define TW_REDUCE_FACTS(X) \
+    X(KEPT_AXES) X(REDUCED_AXES) /* At least 1 each. */ \
+    X(REDUCED_ITEMS)  /* Elements that go into one output. */ \
+    X(REDUCED_RUN)    /* Of those, how many lie side by side. */ \
+    X(REDUCED_RUNS)   /* How many such runs there are. */ \
+    X(REDUCED_VECTOR) /* What divides that run and every other stride. */ \
+    X(KEPT_RUN)       /* Outputs whose elements lie side by side. */ \
+    X(KEPT_VECTOR)    /* What divides that run and every other stride. */ \
+    X(PACKED_ROW)     /* The length of a row, if the input is rows without gaps; else 0. */
+/* clang-format on */
+
+#endif
