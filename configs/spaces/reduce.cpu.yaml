@@ -1,3 +1,4 @@
+# What is tried on the CPU for a reduction that names no kernels. See pool.gpu.yaml.
 op: reduce
 kernels:
   - {algorithm: packed, block: 1024, vector: [16, 8, 4]}

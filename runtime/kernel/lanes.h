@@ -2,7 +2,6 @@
  *
  *   TW_LANE(wide, lane)                     a lane of a tw_wide or tw_places, as an lvalue
  *   tw_vec_with_lane(format, vec, lane, from, from_lane)
- *   tw_vec_between(format, vec, first, end, otherwise)   lanes first to end - 1 of vec
  *   tw_vec_magnitude(format, vec)           that of int8's -128 is 127
  *   tw_magnitude(part)
  *
@@ -26,30 +25,14 @@ TW_DEVICE tw_real tw_magnitude(tw_real part)
     return __builtin_fabsf(part);
 }
 
-TW_DEVICE uint32_t tw_low_bytes(int count)
-{
-    return count >= 4 ? UINT32_MAX : (1U << 8 * tw_max(count, 0)) - 1U;
-}
-
 TW_DEVICE tw_vec tw_vec_with_lane(tw_format format, tw_vec vec, int lane, tw_vec from,
                                   int from_lane)
 {
     const int size = tw_format_bytes(TW_FORMAT(tw_format_dtype(format), 1));
     const int to_byte = lane * size % 16, from_byte = from_lane * size % 16;
-    const uint32_t mask = tw_low_bytes(size) << 8 * (to_byte % 4);
+    const uint32_t mask = UINT32_MAX >> (32 - 8 * size) << 8 * (to_byte % 4);
     const uint32_t moved = from.word[from_byte / 4] >> 8 * (from_byte % 4) << 8 * (to_byte % 4);
     vec.word[to_byte / 4] = (vec.word[to_byte / 4] & ~mask) | (moved & mask);
-    return vec;
-}
-
-TW_DEVICE tw_vec tw_vec_between(tw_format format, tw_vec vec, int first, int end, tw_vec otherwise)
-{
-    const int size = tw_format_bytes(TW_FORMAT(tw_format_dtype(format), 1));
-    TW_EACH_WORD (w, format) {
-        const uint32_t mask =
-            tw_low_bytes(end * size - 4 * w) & ~tw_low_bytes(first * size - 4 * w);
-        vec.word[w] = (vec.word[w] & mask) | (otherwise.word[w] & ~mask);
-    }
     return vec;
 }
 
@@ -84,12 +67,6 @@ TW_DEVICE tw_vec tw_vec_with_lane(tw_format format, tw_vec vec, int lane, tw_vec
     (void)format;
     vec[lane] = from[from_lane];
     return vec;
-}
-
-TW_DEVICE tw_vec tw_vec_between(tw_format format, tw_vec vec, int first, int end, tw_vec otherwise)
-{
-    (void)format;
-    return tw_pick((tw_lane_numbers(0) >= first) & (tw_lane_numbers(0) < end), vec, otherwise);
 }
 
 TW_DEVICE tw_vec tw_vec_magnitude(tw_format format, tw_vec vec)

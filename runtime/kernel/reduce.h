@@ -22,8 +22,6 @@ typedef struct tw_reduce_args {
     tw_results results;
     tw_walk kept, reduced;
     int64_t length;    /* Of the axis that vectors lie along. */
-    int64_t reach;     /* From an output's first term to past its last. */
-    int64_t span;      /* Likewise of the whole input. */
     tw_divisor pieces; /* Of that axis: the slots of a row's run, or the tiles of the columns. */
     tw_divisor units;
     tw_divisor across; /* The threads that lie side by side on a tile of columns. */
@@ -63,10 +61,10 @@ typedef struct tw_sharing {
     int wanted; /* Items: with fewer units than this, outputs are split. */
 } tw_sharing;
 
-/* Completes arguments whose length, pieces, units and slots are set. A slot holds `lanes` terms of
- * an output. */
+/* Completes arguments whose length, pieces, units and slots are set. A slot stands for up to
+ * `slot_terms` terms of an output. */
 static inline void tw_split_slots(tw_reduce_args *args, const tw_task *task, const tw_reduction *r,
-                                  const tw_buffers *buffers, tw_sharing sharing, int lanes)
+                                  const tw_buffers *buffers, tw_sharing sharing, int slot_terms)
 {
     /* Less than this is not worth waking a core for. */
     const int64_t least_input = TW_COOPERATIVE ? 1 : 32768;
@@ -77,7 +75,7 @@ static inline void tw_split_slots(tw_reduce_args *args, const tw_task *task, con
     slots = tw_long_min(slots, (int64_t)sharing.team * TW_LONGEST_CHAIN);
     const int mode = task->problem.mode;
     if (task->problem.dtype == TW_INT8 && (mode == TW_SUM || mode == TW_MEAN))
-        slots = tw_long_min(slots, TW_LONGEST_INT8_SUM / lanes);
+        slots = tw_long_min(slots, TW_LONGEST_INT8_SUM / slot_terms);
 
     args->split_slots = (int)slots;
     args->results = tw_results_of(task, r, buffers, tw_long_ceil_div(args->slots, slots));
@@ -85,31 +83,27 @@ static inline void tw_split_slots(tw_reduce_args *args, const tw_task *task, con
     args->input = buffers ? buffers->inputs[0] : NULL;
     args->kept = tw_walk_of(&r->kept);
     args->reduced = tw_walk_of(&r->reduced);
-    args->span = task->inputs[0].bytes / tw_dtype_size(task->problem.dtype);
-    args->reach = 1;
-    for (int axis = 0; axis < r->reduced.count; ++axis)
-        args->reach += (r->reduced.length[axis] - 1) * r->reduced.step[axis];
 }
 
 static inline tw_reduce_args tw_rows_args(const tw_task *task, const tw_buffers *buffers,
                                           tw_sharing sharing)
 {
     const tw_reduction r = tw_reduction_of(task);
-    /* A GPU's vectors are aligned, so a run may begin in any lane of its first. */
-    const bool is_shifted = TW_COOPERATIVE && tw_vector_of(&r.reduced, &r.kept) < sharing.vector;
     tw_reduce_args args = TW_ZEROED;
     args.length = r.reduced.length[0];
-    const int64_t covered = args.length + (is_shifted ? sharing.vector - 1 : 0);
-    args.pieces = tw_divisor_of(tw_long_ceil_div(covered, sharing.vector));
+    /* What fills no vector is a slot on a processor, and on a GPU an edge of the slot beside it. */
+    args.pieces = tw_divisor_of(TW_COOPERATIVE ? args.length / sharing.vector
+                                               : tw_long_ceil_div(args.length, sharing.vector));
     args.units = tw_divisor_of(r.outputs);
     args.slots = (int)(r.terms / args.length * args.pieces.value);
-    tw_split_slots(&args, task, &r, buffers, sharing, sharing.vector);
+    tw_split_slots(&args, task, &r, buffers, sharing, 2 * sharing.vector);
     return args;
 }
 
-/* A tile is up to `width` vectors. With a team, its threads first spread across those. */
+/* A tile is up to `width` vectors. With a team, its threads first spread across those. A slot is
+ * `run` terms of each output. */
 static inline tw_reduce_args tw_columns_args(const tw_task *task, const tw_buffers *buffers,
-                                             tw_sharing sharing, int width)
+                                             tw_sharing sharing, int width, int run)
 {
     const tw_reduction r = tw_reduction_of(task);
     tw_reduce_args args = TW_ZEROED;
@@ -118,9 +112,9 @@ static inline tw_reduce_args tw_columns_args(const tw_task *task, const tw_buffe
     args.pieces = tw_divisor_of(tw_long_ceil_div(vectors, width));
     args.units = tw_divisor_of(r.outputs / args.length * args.pieces.value);
     args.across = tw_divisor_of(tw_long_min(tw_long_min(vectors, width), sharing.team));
-    args.slots = (int)r.terms;
+    args.slots = (int)(r.terms / run);
     sharing.team /= (int)args.across.value;
-    tw_split_slots(&args, task, &r, buffers, sharing, 1);
+    tw_split_slots(&args, task, &r, buffers, sharing, run);
     return args;
 }
 
@@ -155,6 +149,66 @@ TW_DEVICE tw_row_slot tw_row_slot_at(tw_reduce_args args, int slot)
         at.piece = tw_take_digit(&at.run, args.pieces);
     }
     return at;
+}
+
+/* The position, among an output's terms, where a slot would begin if its run were aligned. An
+ * item counts places from that of its first slot, so that they fit 32 bits. */
+TW_DEVICE int64_t tw_row_position(tw_reduce_args args, int slot, int vector)
+{
+    const tw_row_slot at = tw_row_slot_at(args, slot);
+    return at.run * args.length + (int64_t)at.piece * vector;
+}
+
+/* The elements before the first aligned vector of the run that begins at this offset. */
+TW_DEVICE int tw_row_head(int64_t run, int vector)
+{
+    return (int)(-run & (vector - 1));
+}
+
+/* The whole vectors after the head. */
+TW_DEVICE int tw_row_vectors(tw_reduce_args args, int head, int vector)
+{
+    return (int)args.pieces.value - (head > (int)(args.length & (vector - 1)));
+}
+
+/* The place of a lane, which is numbered through the item's slots. */
+TW_DEVICE int tw_row_place_of_lane(tw_reduce_args args, tw_reduce_item item, int64_t origin,
+                                   int lane, int vector)
+{
+    if (lane == TW_NOWHERE)
+        return lane;
+    const int slot = item.first + lane / vector;
+    const int64_t run = origin + tw_walk_offset(args.reduced, 1, tw_row_slot_at(args, slot).run);
+    return (int)(tw_row_position(args, slot, vector) - tw_row_position(args, item.first, vector)) +
+           tw_row_head(run, vector) + lane % vector;
+}
+
+/* An element in the head or the tail of a run. Each run that an item touches has two vectors' worth
+ * of numbers for those. A head goes with the run's first slot, and a tail with its last. */
+typedef struct tw_row_edge {
+    int64_t offset;
+    int place; /* TW_NOWHERE if the number stands for no element of this item. */
+    int count; /* Of the item's numbers. */
+} tw_row_edge;
+
+TW_DEVICE tw_row_edge tw_row_edge_at(tw_reduce_args args, tw_reduce_item item, int64_t origin,
+                                     int number, int vector)
+{
+    const uint32_t first_run = tw_row_slot_at(args, item.first).run;
+    const uint32_t last_run = tw_row_slot_at(args, tw_max(item.end - 1, item.first)).run;
+    const uint32_t run = first_run + (uint32_t)number / (uint32_t)(2 * vector);
+    const int64_t start = origin + tw_walk_offset(args.reduced, 1, run);
+    const int head = tw_row_head(start, vector), lane = number & (vector - 1);
+    const bool is_tail = (number & vector) != 0;
+    const int64_t at =
+        lane + (is_tail ? head + (int64_t)tw_row_vectors(args, head, vector) * vector : 0);
+    const int64_t slot = ((int64_t)run + is_tail) * args.pieces.value - is_tail;
+    const bool exists =
+        slot >= item.first && slot < item.end && at < (is_tail ? args.length : head);
+    const int64_t place = run * args.length + at - tw_row_position(args, item.first, vector);
+    const tw_row_edge edge = {exists ? start + at : 0, exists ? (int)place : TW_NOWHERE,
+                              (int)(last_run - first_run + 1) * 2 * vector};
+    return edge;
 }
 
 /* Stores the folded values of neighbouring outputs, one for each lane. */

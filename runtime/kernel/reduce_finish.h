@@ -8,7 +8,7 @@
 #include "kernel/reduce_limits.h"
 #include "problem/reduce_axes.h"
 
-enum { TW_FINISH_BLOCK = 256, TW_FINISH_LOADS = 4 };
+enum { TW_FINISH_BLOCK = 256, TW_FINISH_LOADS = 8 };
 
 /* Where results go. With several splits, that of output i and split s goes to slot s * outputs + i
  * of `values` and `places`. */

@@ -121,7 +121,6 @@ static void set_facts(tw_task *task, const tw_reduction *r)
 {
     const tw_problem *p = &task->problem;
     const int64_t run = tw_run_of(&r->reduced);
-    const bool is_packed = r->kept.count == 1 && run == r->terms && r->kept.step[0] == run;
     int64_t *facts = task->facts;
     facts[TW_FACT_MODE] = p->mode;
     facts[TW_FACT_INDEX] = p->index;
@@ -135,7 +134,7 @@ static void set_facts(tw_task *task, const tw_reduction *r)
     facts[TW_FACT_REDUCED_VECTOR] = tw_vector_of(&r->reduced, &r->kept);
     facts[TW_FACT_KEPT_RUN] = tw_run_of(&r->kept);
     facts[TW_FACT_KEPT_VECTOR] = tw_vector_of(&r->kept, &r->reduced);
-    facts[TW_FACT_PACKED_ROW] = is_packed ? run : 0;
+    facts[TW_FACT_PACKED_RUN] = r->kept.step[0] == run ? run : 0;
 }
 
 tw_status tw_resolve_reduce(tw_task *task)

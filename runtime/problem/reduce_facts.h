@@ -11,7 +11,7 @@
     X(REDUCED_VECTOR) /* What divides that run and every other stride. */ \
     X(KEPT_RUN)       /* Outputs whose elements lie side by side. */ \
     X(KEPT_VECTOR)    /* What divides that run and every other stride. */ \
-    X(PACKED_ROW)     /* The length of a row, if the input is rows without gaps; else 0. */
+    X(PACKED_RUN)     /* The reduced run, if those of neighbouring outputs lie end to end; else 0. */
 /* clang-format on */
 
 #endif

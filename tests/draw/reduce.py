@@ -24,6 +24,10 @@ def draw_shape(rng, algorithm):
     if algorithm.algorithm == "packed":
         axes = list(range(rank - rng.randint(1, 2), rank))
         shape[0] = rng.randint(1, 70)
+    elif algorithm.algorithm == "staged" and rank > 1:
+        axes = [axis for axis in axes if axis < rank - 2] + [rank - 1]
+        shape[-2] = rng.choice([shape[-2], shape[-2], 70])
+        shape[0] *= rng.randint(0, MOST_ELEMENTS // math.prod(shape)) or 1
     elif rng.random() < 0.6:
         room = MOST_ELEMENTS // math.prod(shape)
         shape[rng.choice(axes)] *= rng.randint(room // 2, room) or 1

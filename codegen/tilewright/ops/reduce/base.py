@@ -22,7 +22,6 @@ FULL_GPU = 2**18
 
 
 def small_problem(traits: Mapping[str, str]) -> Problem:
-    """Both rows and columns are contiguous in no one problem; this one has columns."""
     settings = {"dtype": "fp16", "mode": "sum"} | {k: word for k, word in traits.items() if word}
     return Problem.of({"op": "reduce", **settings, "shape": (64, 256), "axes": 0})
 
@@ -144,6 +143,12 @@ class ReduceKernel(Kernel):
         yield from ["propagate_nan"] if self.mode in EXTREMES else []
         yield from self.fixed_geometry()
 
+    def limits(self) -> Iterator[Need]:
+        yield Need("reduced_items", Relation.AT_LEAST, 1)
+        for fact in ("kept_axes", "reduced_axes"):
+            if self.fixed.get(fact, WALK_AXES + 1) > WALK_AXES:
+                yield Need(fact, Relation.AT_MOST, WALK_AXES)
+
     def fixed_geometry(self) -> Iterator[str]:
         yield from ("kept_axes", "reduced_axes") if self.knows_axes else ()
 
@@ -160,8 +165,18 @@ class ReduceKernel(Kernel):
         knobs = (f"{knob[0]}{value}" for knob, value in self.knobs.items())
         return "_".join((*parts, *self.geometry_parts(), *knobs))
 
-    def example_with(self, **geometry: object) -> Problem:
+    def example_with(self, kept: int, reduced: int, *, along_rows: bool) -> Problem:
+        """Given the lengths of the innermost axes. Gaps keep any others from merging with them."""
+        counts = [min(self.constants.get(f"{x}.count", 1), WALK_AXES) for x in ("kept", "reduced")]
+        kinds = [True] * (counts[1] - 1) + [False] * (counts[0] - 1) + [not along_rows, along_rows]
+        inner = [kept, reduced] if along_rows else [reduced, kept]
+        strides, span = [inner[1], 1], kept * reduced
+        for _ in kinds[2:]:
+            strides.insert(0, span + 16)
+            span = 2 * strides[0]
         traits = {key: word for key, word in self.subject.settings.items() if key in TRAITS}
+        axes = [axis for axis, is_reduced in enumerate(kinds) if is_reduced]
+        geometry = {"shape": [2] * len(kinds[2:]) + inner, "strides": strides, "axes": axes}
         return Problem.of({"op": self.op, **traits, **geometry})
 
     @rule
@@ -181,15 +196,21 @@ class ReduceKernel(Kernel):
         if self.vector > most:
             yield f"vector is {self.vector}, but {target} moves at most {most} {self.dtype} at once"
 
+    @rule
+    def block_fits_shared_memory(self, target: Target) -> Iterator[str]:
+        if self.shared_memory > target.shared_bytes:
+            yield (
+                f"{self.block} threads need {self.shared_memory} bytes of shared memory, but "
+                f"{target} allows {target.shared_bytes}; use a smaller block"
+            )
+
 
 @dataclass(frozen=True, eq=False)
 class SplittingKernel(ReduceKernel):
     """A kernel that splits its outputs' terms until it has about `grid` blocks."""
 
     can_split = True
-    along_rows: ClassVar[bool]
 
-    unroll: int
     grid: int
 
     @property
@@ -205,40 +226,10 @@ class SplittingKernel(ReduceKernel):
     def is_split(self) -> bool:
         return self.grid >= 2 * self.blocks
 
-    def limits(self) -> Iterator[Need]:
-        yield Need("reduced_items", Relation.AT_LEAST, 1)
-        for fact in ("kept_axes", "reduced_axes"):
-            if self.fixed.get(fact, WALK_AXES + 1) > WALK_AXES:
-                yield Need(fact, Relation.AT_MOST, WALK_AXES)
-
-    @functools.cached_property
-    def example(self) -> Problem:
-        """A view, whose gaps keep its axes from merging."""
-        kept, reduced = (min(self.constants.get(f"{x}.count", 1), 4) for x in ("kept", "reduced"))
-        rank = kept + reduced
-        shape = [2] * rank
-        shape[-1], shape[0] = 256, 16
-        gap = 16 if rank > 2 else 0
-        strides = [1]
-        for length in reversed(shape[1:]):
-            strides.insert(0, strides[0] * length + gap)
-        axes = range(kept, rank) if self.along_rows else range(reduced)
-        return self.example_with(shape=shape, axes=list(axes), strides=strides)
-
-    @rule
-    def unroll_fits_registers(self, target: Target) -> Iterator[str]:
-        if self.unroll > LONGEST_UNROLL:
-            yield f"unroll is {self.unroll}, but a thread holds at most {LONGEST_UNROLL} loads"
-
     @rule
     def grid_can_be_counted(self, target: Target) -> Iterator[str]:
         if self.grid * self.block > MOST_WANTED_ITEMS:
             yield f"grid times block is {self.grid * self.block}; the limit is {MOST_WANTED_ITEMS}"
-
-    @advice
-    def vectors_lie_along_memory(self, target: Target) -> Iterator[str]:
-        if not self.along_rows and self.facts["reduced_run"] > 4 * self.facts["kept_run"]:
-            yield "the terms of an output lie side by side, and neighbouring outputs do not"
 
     @advice
     def grid_suits_problem(self, target: Target) -> Iterator[str]:
@@ -247,6 +238,8 @@ class SplittingKernel(ReduceKernel):
         elif not target.is_cooperative:
             if not self.is_split and self.blocks < 16 and self.facts["input_items"] > 2**18:
                 yield f"{self.blocks} blocks leave cores idle"
+        elif self.is_split and self.blocks * self.block >= FULL_GPU // 2:
+            yield f"{self.blocks} blocks fill a GPU without a second launch"
         elif self.is_split and self.subject.bytes < self.grid * self.block * 8:
             yield "the problem is too small to be worth a second launch"
         elif not self.is_split:
@@ -254,8 +247,20 @@ class SplittingKernel(ReduceKernel):
             if threads < FULL_GPU // 4 and self.subject.bytes > max(threads * 512, 2**21):
                 yield f"{threads} threads leave most of a GPU idle"
 
+
+@dataclass(frozen=True, eq=False)
+class BatchedKernel(SplittingKernel):
+    """A kernel whose threads load `unroll` vectors before they fold them, pairwise."""
+
+    unroll: int
+
+    @rule
+    def unroll_fits_registers(self, target: Target) -> Iterator[str]:
+        if self.unroll > LONGEST_UNROLL:
+            yield f"unroll is {self.unroll}, but a thread holds at most {LONGEST_UNROLL} loads"
+
     @advice
-    def enough_bytes_in_flight(self, target: Target) -> Iterator[str]:
+    def loads_leave_registers(self, target: Target) -> Iterator[str]:
         in_flight = self.unroll * self.vector_bytes
         if target.is_cooperative and in_flight > 128:
             yield f"{in_flight} bytes of loads a thread cost too many registers"

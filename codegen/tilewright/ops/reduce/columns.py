@@ -1,12 +1,13 @@
 """Algorithms whose vectors hold neighbouring outputs: best when the innermost axis is kept."""
 
+import functools
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tilewright.ops.kernel import COOPERATIVE_PLATFORMS, Knob, advice, rule
 from tilewright.ops.problem import Need, Problem, Relation
-from tilewright.ops.reduce.base import FULL_GPU, MOST_COUNTED, SplittingKernel, widest
+from tilewright.ops.reduce.base import FULL_GPU, MOST_COUNTED, BatchedKernel, widest
 from tilewright.targets import Target
 
 LONGEST_UNROLLED_TILE = 8
@@ -14,9 +15,7 @@ LONGEST_CPU_TILE = 1024
 
 
 @dataclass(frozen=True, eq=False)
-class DownColumns(SplittingKernel):
-    along_rows = False
-
+class DownColumns(BatchedKernel):
     @property
     def vectors(self) -> int:
         """Across the subject's columns."""
@@ -35,6 +34,15 @@ class DownColumns(SplittingKernel):
         yield Need("reduced_items", Relation.AT_MOST, MOST_COUNTED)
         threads_per_output = self.block // self.items_per_block
         yield Need("output_items", Relation.AT_MOST, 2 * MOST_COUNTED // (threads_per_output + 1))
+
+    @functools.cached_property
+    def example(self) -> Problem:
+        return self.example_with(256, 64, along_rows=False)
+
+    @advice
+    def vectors_lie_along_memory(self, target: Target) -> Iterator[str]:
+        if self.facts["reduced_run"] >= max(4, self.facts["kept_run"]):
+            yield "the terms of an output lie side by side, and neighbouring outputs do not"
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,7 +108,7 @@ class Columns(DownColumns):
     @classmethod
     def default_knobs(cls, subject: Problem, target: Target) -> dict[str, Knob]:
         vector = widest(subject, target, subject.facts["kept_vector"])
-        return {"block": 256, "vector": vector, "unroll": 4, "grid": 1024, "width": 32}
+        return {"block": 256, "vector": vector, "unroll": 8, "grid": 512, "width": 32}
 
     @property
     def units(self) -> int:
@@ -125,14 +133,6 @@ class Columns(DownColumns):
         if self.width > self.block:
             yield f"width is {self.width}, but the block has only {self.block} threads"
 
-    @rule
-    def states_fit_shared_memory(self, target: Target) -> Iterator[str]:
-        if self.shared_memory > target.shared_bytes:
-            yield (
-                f"{self.block} threads need {self.shared_memory} bytes of shared memory, but "
-                f"{target} allows {target.shared_bytes}; use a smaller block or vector"
-            )
-
     @advice
     def width_suits_columns(self, target: Target) -> Iterator[str]:
         across = min(self.width, self.vectors)
@@ -147,5 +147,5 @@ class Columns(DownColumns):
 
     @advice
     def narrow_loads_are_many(self, target: Target) -> Iterator[str]:
-        if self.unroll * self.vector_bytes < 32 and self.unroll < 16:
+        if self.unroll * self.vector_bytes < 64 and self.unroll < 16:
             yield f"{self.unroll} loads of {self.vector_bytes} bytes do not cover the latency"

@@ -6,32 +6,37 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tilewright.ops.kernel import COOPERATIVE_PLATFORMS, Knob, Specialization, advice, rule
-from tilewright.ops.problem import Need, Problem, Relation
-from tilewright.ops.reduce.base import MOST_COUNTED, ReduceKernel, SplittingKernel, widest
+from tilewright.ops.problem import ELEMENT_BYTES, Need, Problem, Relation
+from tilewright.ops.reduce.base import (
+    MOST_COUNTED,
+    BatchedKernel,
+    ReduceKernel,
+    SplittingKernel,
+    widest,
+)
 from tilewright.targets import Target
 
 LONGEST_PACKED_ROW = 32
+LONGEST_STAGED_BYTES = 256
 NARROWEST_WAVE = 32
 
 
 @dataclass(frozen=True, eq=False)
-class AlongRows(SplittingKernel):
+class AlongRows(BatchedKernel):
     """A kernel whose vectors hold neighbouring terms of one output."""
-
-    along_rows = True
-
-    @property
-    def least_run(self) -> int:
-        return 2
 
     def limits(self) -> Iterator[Need]:
         yield from super().limits()
-        yield Need("reduced_run", Relation.AT_LEAST, self.least_run)
-        # A run takes up to two slots more than its length fills.
+        yield Need("reduced_run", Relation.AT_LEAST, max(self.vector, 2))
+        # A run takes up to one slot more than its length fills.
         yield Need("reduced_items", Relation.AT_MOST, MOST_COUNTED * self.vector)
         yield Need("reduced_runs", Relation.AT_MOST, MOST_COUNTED // 4)
         threads_per_output = self.block // self.items_per_block
         yield Need("output_items", Relation.AT_MOST, MOST_COUNTED // threads_per_output)
+
+    @functools.cached_property
+    def example(self) -> Problem:
+        return self.example_with(64, 256, along_rows=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,11 +92,11 @@ class Rows(AlongRows):
         slots = math.ceil(self.facts["reduced_items"] / self.vector)
         batch = self.team * self.unroll
         if self.is_split:
-            if self.team < self.block and slots >= 4 * self.block:
+            if self.team < self.block:
                 yield "a whole block for each split leaves the fewest partial results"
         elif batch >= 2 * slots + 2:
             yield f"a team loads {batch} vectors at once, and an output has only {slots}"
-        elif slots > (2 if self.team < 32 else 4) * batch and self.team < self.block:
+        elif slots > 2 * batch and self.team < self.block:
             yield f"a larger team would read the {slots} vectors of an output in longer stretches"
 
 
@@ -107,10 +112,6 @@ class Stream(AlongRows):
         vector = widest(subject, target, subject.facts["reduced_run"])
         return {"block": 1, "vector": vector, "unroll": 4, "grid": 128}
 
-    @property
-    def least_run(self) -> int:
-        return max(self.vector, 2)
-
 
 @dataclass(frozen=True, eq=False)
 class Packed(ReduceKernel):
@@ -125,24 +126,26 @@ class Packed(ReduceKernel):
 
     @property
     def row(self) -> int:
-        return self.facts["packed_row"]
+        return self.facts["packed_run"]
 
     @property
     def constants(self) -> dict[str, int]:
         return {"results.splits": 1, "results.terms": self.row}
 
     def fixed_geometry(self) -> Iterator[str]:
-        yield "packed_row"
+        yield "packed_run"
 
     def geometry_parts(self) -> Iterator[str]:
         yield f"row{self.row}"
 
     def limits(self) -> Iterator[Need]:
+        yield Need("kept_axes", Relation.IS, 1)
+        yield Need("reduced_runs", Relation.IS, 1)
         yield Need("output_items", Relation.AT_MOST, MOST_COUNTED)
 
     @functools.cached_property
     def example(self) -> Problem:
-        return self.example_with(shape=(1024, self.row), axes=1)
+        return self.example_with(1024, self.row, along_rows=True)
 
     @rule
     def rows_are_short_and_packed(self, target: Target) -> Iterator[str]:
@@ -157,5 +160,77 @@ class Packed(ReduceKernel):
         if not target.is_cooperative:
             if self.row > 2 * self.vector or self.vector < widest(self.subject, target):
                 yield "whole vectors along the rows need no transposing"
-        elif size > 128 or (size < 32 and self.vector < widest(self.subject, target)):
-            yield f"a thread reads {size} bytes, and from 32 to 128 are fastest"
+        elif size > 64 or (size < 32 and self.vector < widest(self.subject, target)):
+            yield f"a thread reads {size} bytes, and from 32 to 64 are fastest"
+
+
+@dataclass(frozen=True, eq=False)
+class Staged(SplittingKernel):
+    """`staged`: short runs, whose length is its window, pass through shared memory."""
+
+    algorithm = "staged"
+    platforms = COOPERATIVE_PLATFORMS
+    specializations = (Specialization.WINDOW,)
+
+    @classmethod
+    def default_knobs(cls, subject: Problem, target: Target) -> dict[str, Knob]:
+        return {"block": 128, "vector": widest(subject, target), "grid": 1024}
+
+    @property
+    def row(self) -> int:
+        return self.facts["packed_run"]
+
+    @property
+    def loads(self) -> int:
+        """Of a thread, for one stage."""
+        return math.ceil(math.ceil(self.block * self.row / self.vector) / self.block)
+
+    @property
+    def units(self) -> int:
+        return math.ceil(self.facts["output_items"] / self.block)
+
+    @property
+    def items_per_block(self) -> int:
+        return 1
+
+    @property
+    def shared_memory(self) -> int:
+        return (self.block * self.row + self.vector) * ELEMENT_BYTES[self.dtype]
+
+    def fixed_geometry(self) -> Iterator[str]:
+        yield from (*super().fixed_geometry(), "packed_run")
+
+    def geometry_parts(self) -> Iterator[str]:
+        yield from (*super().geometry_parts(), f"row{self.row}")
+
+    def limits(self) -> Iterator[Need]:
+        yield from super().limits()
+        yield Need("reduced_items", Relation.AT_MOST, MOST_COUNTED)
+        # At worst, each output has a block to itself.
+        threads_per_output = 1 if self.facts["kept_axes"] == 1 else self.block
+        yield Need("output_items", Relation.AT_MOST, MOST_COUNTED // threads_per_output)
+
+    @functools.cached_property
+    def example(self) -> Problem:
+        return self.example_with(1024, self.row, along_rows=True)
+
+    @rule
+    def runs_are_short_and_packed(self, target: Target) -> Iterator[str]:
+        size = self.row * ELEMENT_BYTES[self.dtype]
+        if self.row < 2:
+            yield "the reduced runs of neighbouring outputs do not lie end to end"
+        elif size > LONGEST_STAGED_BYTES:
+            yield f"a run has {size} bytes, but a thread stages at most {LONGEST_STAGED_BYTES}"
+
+    @rule
+    def block_covers_a_vector(self, target: Target) -> Iterator[str]:
+        if self.block < self.vector:
+            yield f"block is {self.block}, but the last vector needs {self.vector} threads"
+
+    @advice
+    def runs_suit_banks(self, target: Target) -> Iterator[str]:
+        size = self.row * ELEMENT_BYTES[self.dtype]
+        if size % 16 == 0:
+            yield f"runs of {size} bytes collide in shared memory, and are whole vectors anyway"
+        elif self.facts["output_items"] < NARROWEST_WAVE:
+            yield "there are too few outputs for a thread each"
