@@ -8,11 +8,11 @@
 static tw_status (*const resolvers[])(tw_task *) = {
     [TW_POOL] = tw_resolve_pool,
     [TW_POOL_BWD] = tw_resolve_pool_bwd,
+    [TW_REDUCE] = tw_resolve_reduce,
 };
 
 /* The size of tw_problem in the first release: no caller's is smaller. */
-static const size_t first_problem_size =
-    offsetof(tw_problem, strides) + sizeof(int64_t[TW_MAX_RANK]);
+static const size_t first_problem_size = offsetof(tw_problem, k) + sizeof(int64_t);
 
 static int64_t bytes_moved(const tw_tensor *tensors, int count)
 {
