@@ -7,6 +7,8 @@ const tw_operator *tw_operator_of(const tw_task *task)
     static const tw_operator *const operators[] = {
         [TW_POOL] = &tw_pool_operator,
         [TW_POOL_BWD] = &tw_pool_bwd_operator,
+        [TW_CONV] = &tw_conv_operator,
+        [TW_GEMM] = &tw_gemm_operator,
     };
     return operators[task->problem.op];
 }

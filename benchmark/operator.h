@@ -33,7 +33,7 @@ typedef struct tw_operator {
 
 const tw_operator *tw_operator_of(const tw_task *task);
 
-extern const tw_operator tw_pool_operator, tw_pool_bwd_operator;
+extern const tw_operator tw_pool_operator, tw_pool_bwd_operator, tw_conv_operator, tw_gemm_operator;
 
 /* The tolerance for a sum, in fp32, of `terms` numbers whose magnitudes add up to `magnitude`,
  * which is then scaled once and rounded to `dtype`. */

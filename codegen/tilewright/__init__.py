@@ -5,12 +5,13 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from tilewright.arrays.pool import pool, pool_backward
+    from tilewright.arrays.conv import conv, gemm
 
 __version__ = "0.1.0"
-__all__ = ["pool", "pool_backward"]
+__all__ = ["conv", "pool", "pool_backward", "gemm"]
 
 # Imported on first use, so that the command line does not wait for NumPy.
-_MODULES = {"pool": "pool", "pool_backward": "pool"}
+_MODULES = {"pool": "pool", "pool_backward": "pool", "conv": "conv", "gemm": "conv"}
 
 
 def __getattr__(name: str) -> object:

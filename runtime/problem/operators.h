@@ -7,6 +7,8 @@
 /* Validates task->problem, fills in its defaults, and sets the tensors, operations and facts. */
 tw_status tw_resolve_pool(tw_task *task);
 tw_status tw_resolve_pool_bwd(tw_task *task);
+tw_status tw_resolve_conv(tw_task *task);
+tw_status tw_resolve_gemm(tw_task *task);
 
 /* A tensor of logical shape [batch, channels, size...], packed in the problem's layout. */
 tw_status tw_image_tensor(const tw_problem *problem, int dtype, const int64_t *size,

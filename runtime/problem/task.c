@@ -8,6 +8,8 @@
 static tw_status (*const resolvers[])(tw_task *) = {
     [TW_POOL] = tw_resolve_pool,
     [TW_POOL_BWD] = tw_resolve_pool_bwd,
+    [TW_CONV] = tw_resolve_conv,
+    [TW_GEMM] = tw_resolve_gemm,
 };
 
 /* The size of tw_problem in the first release: no caller's is smaller. */

@@ -2,6 +2,7 @@
 #ifndef TW_PROBLEM_TASK_H
 #define TW_PROBLEM_TASK_H
 
+#include "problem/conv_facts.h"
 #include "tilewright.h"
 
 #include <stdbool.h>
@@ -10,6 +11,7 @@
  * spatial axes, D, H and W, in that order: the outer ones that a problem lacks have size 1. */
 /* clang-format off */
 #define TW_FACTS(X) \
+    TW_CONV_FACTS(X) \
     X(OP) X(DTYPE) X(LAYOUT) X(MODE) X(INDEX) X(INDEX_DTYPE) X(PROPAGATE_NAN) \
     X(ADAPTIVE) X(COUNT_INCLUDE_PAD) X(BATCH) X(CHANNELS) \
     X(SIZE_D) X(SIZE_H) X(SIZE_W) \

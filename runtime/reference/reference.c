@@ -3,6 +3,8 @@
 static const tw_reference references[] = {
     [TW_POOL] = tw_reference_pool,
     [TW_POOL_BWD] = tw_reference_pool_bwd,
+    [TW_CONV] = tw_reference_conv,
+    [TW_GEMM] = tw_reference_gemm,
 };
 
 void tw_reference_run(const tw_task *task, tw_source source, const int64_t *offsets, int64_t count,

@@ -22,6 +22,10 @@ void tw_reference_pool(const tw_task *task, tw_source source, const int64_t *at,
 void tw_reference_pool_bwd(const tw_task *task, tw_source source, const int64_t *at,
                            double *results);
 
+void tw_reference_gemm(const tw_task *task, tw_source source, const int64_t *at, double *results);
+
+void tw_reference_conv(const tw_task *task, tw_source source, const int64_t *at, double *results);
+
 /* An index that a forward pass could have written at `offset`, picked by a random number. */
 int64_t tw_reference_some_index(const tw_task *task, int64_t offset, uint32_t random);
 

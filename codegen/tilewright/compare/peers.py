@@ -8,13 +8,15 @@ from types import SimpleNamespace
 import torch
 
 from tilewright.arrays.libraries import LONG_NAMES
-from tilewright.compare import cudnn, pool
+from tilewright.compare import conv, cudnn, pool
 from tilewright.compare.peer import InabilityError, Outputs, Peer, TorchTensor, torch_peers
 from tilewright.ops.problem import Buffers, Problem, Tensor
 
 PEERS: Mapping[str, Mapping[str, Peer]] = {
     "pool": {**torch_peers(pool.forward), "cudnn": cudnn.pool},
     "pool_bwd": {**torch_peers(pool.backward), "cudnn": cudnn.pool},
+    "gemm": conv.GEMM_PEERS,
+    "conv": conv.CONV_PEERS,
 }
 
 # Of the largest magnitude in the output. Peers may round partial sums to the type.

@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping
 
-from tilewright.ops import pool
+from tilewright.ops import conv, pool
 from tilewright.ops.kernel import Kernel, Operator, Specialization, Tile
 from tilewright.ops.problem import Problem
 
 OPERATORS: Mapping[str, Operator] = {
-    operator.name: operator for operator in (pool.FORWARD, pool.BACKWARD)
+    operator.name: operator for operator in (pool.FORWARD, pool.BACKWARD, conv.CONV, conv.GEMM)
 }
 
 
