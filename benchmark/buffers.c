@@ -50,7 +50,12 @@ static tw_filling filling_of(const tw_task *task, int input, tw_pattern pattern)
 {
     const tw_tensor *tensor = &task->inputs[input];
     const int64_t terms = tw_operator_of(task)->terms(task);
-    return (tw_filling){.pattern = (int)pattern,
+    /* Where every output sums over the channels, one channel of NaN or one such weight would leave
+     * nothing else to compare. */
+    const bool mixes_channels = task->problem.op == TW_CONV || task->problem.op == TW_GEMM;
+    const bool is_plain = mixes_channels && input > 0 && pattern == TW_SPECIAL;
+    return (tw_filling){.pattern = (int)(is_plain ? TW_INTEGERS : pattern),
+                        .is_sparse = mixes_channels,
                         .dtype = tensor->dtype,
                         .seed = 1 + (uint32_t)input * TW_PATTERN_COUNT + pattern,
                         /* About two outputs in five then meet a special value. */

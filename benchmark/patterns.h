@@ -18,6 +18,7 @@ typedef struct tw_filling {
     uint32_t seed;
     uint32_t rarity; /* About one special value in this many. */
     int64_t channel_step, channels, batch_step;
+    bool is_sparse; /* No channel is all special values. */
 } tw_filling;
 
 TW_SHARED_CODE uint32_t tw_scramble(uint32_t x)
@@ -57,6 +58,8 @@ TW_SHARED_CODE float tw_special_value(tw_filling filling, int64_t offset, uint32
     const float nan = filling.dtype == TW_INT8 ? highest : TW_NAN;
     const float small = tw_small_integer(bits), positive = small < 0 ? -small : small;
     const bool is_rare = tw_scramble(bits) % filling.rarity == 0;
+    if (filling.is_sparse)
+        return !is_rare ? small : bits % 3U == 0 ? nan : bits % 3U == 1 ? lowest : highest;
     switch ((channel + offset / filling.batch_step * filling.channels) % 7) {
     case 0:
         return is_rare ? nan : small;

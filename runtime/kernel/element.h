@@ -91,7 +91,7 @@ typedef struct tw_divisor {
     uint32_t value, magic, shift;
 } tw_divisor;
 
-static inline tw_divisor tw_divisor_of(int64_t value)
+TW_SHARED_CODE tw_divisor tw_divisor_of(int64_t value)
 {
     uint32_t shift = 0;
     while (INT64_C(1) << shift < value)

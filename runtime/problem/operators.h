@@ -14,6 +14,11 @@ tw_status tw_resolve_gemm(tw_task *task);
 tw_status tw_image_tensor(const tw_problem *problem, int dtype, const int64_t *size,
                           tw_tensor *tensor);
 
+/* Fills in the defaults of a pooling window, and gives the output's length on each axis. */
+tw_status tw_resolve_windows(tw_task *task, int64_t *output);
+/* The facts of D, H and W, and the taps. */
+void tw_set_axis_facts(tw_task *task, const int64_t *output);
+
 /* Gives a packed tensor the problem's strides if it is a view. A view that differs from the packed
  * tensor in no way that matters stops being one. */
 tw_status tw_apply_view(tw_problem *problem, tw_tensor *tensor);

@@ -53,7 +53,7 @@ static tw_status resolve_bins(tw_task *task, int64_t *output)
     return TW_OK;
 }
 
-static tw_status resolve_windows(tw_task *task, int64_t *output)
+tw_status tw_resolve_windows(tw_task *task, int64_t *output)
 {
     tw_problem *p = &task->problem;
     for (int axis = 0; axis < task->axes; ++axis) {
@@ -92,7 +92,7 @@ static void settle_switches(tw_task *task)
         p->propagate_nan = TW_DEFAULT;
 }
 
-static void set_axis_facts(tw_task *task, const int64_t *output)
+void tw_set_axis_facts(tw_task *task, const int64_t *output)
 {
     const tw_problem *p = &task->problem;
     int64_t *facts = task->facts;
@@ -194,9 +194,9 @@ static tw_status resolve_geometry(tw_task *task, int64_t *output)
     task->axes = tw_layout_axes(p->layout);
     task->facts[TW_FACT_ADAPTIVE] = is_set(p->output_size, task->axes, 0);
     TW_TRY(task->facts[TW_FACT_ADAPTIVE] ? resolve_bins(task, output)
-                                         : resolve_windows(task, output));
+                                         : tw_resolve_windows(task, output));
     settle_switches(task);
-    set_axis_facts(task, output);
+    tw_set_axis_facts(task, output);
     if (task->facts[TW_FACT_TAPS] > INT64_C(1) << 52)
         return tw_reject("window", "the window has more than 2^52 taps");
     return TW_OK;
