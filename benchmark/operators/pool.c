@@ -41,9 +41,7 @@ static tw_tolerance gradient_tolerance(const tw_task *task, tw_pattern pattern)
                             is_exact ? 0 : 3.0 * (double)overlap(task));
 }
 
-/* Takes whole periods off `length` while it stays above `least`. What divides both the length and
- * the period still divides the result, so a kernel that took the one takes the other. */
-static int64_t shortened(int64_t length, int64_t least, int64_t period)
+int64_t tw_shortened(int64_t length, int64_t least, int64_t period)
 {
     return length > least ? least + (length - least) % period : length;
 }
@@ -61,7 +59,7 @@ static int neighbours(const tw_task *task, tw_problem *problems)
         *p = task->problem;
         p->is_view = false;
         p->batch = changes[i].batch;
-        p->channels = shortened(p->channels, 16, 32) + changes[i].channels;
+        p->channels = tw_shortened(p->channels, 16, 32) + changes[i].channels;
         for (int axis = 0; axis < task->axes; ++axis) {
             const bool adaptive = p->output_size[axis] != 0;
             const int64_t extent = adaptive ? 1 : (p->window[axis] - 1) * p->dilation[axis] + 1;
@@ -70,7 +68,7 @@ static int neighbours(const tw_task *task, tw_problem *problems)
             const int64_t least = extent - p->pad_left[axis] - p->pad_right[axis];
             p->size[axis] = changes[i].is_least
                                 ? (least > 1 ? least : 1)
-                                : shortened(p->size[axis], extent + 3 * stride, period) +
+                                : tw_shortened(p->size[axis], extent + 3 * stride, period) +
                                       changes[i].growth[axis];
         }
     }
@@ -107,8 +105,7 @@ static const tw_flag flags[] = {
     {0},
 };
 
-/* As in "NHWC = 1x16x16x32". */
-static void append_shape(tw_text *text, int layout, const tw_tensor *tensor)
+void tw_append_image_shape(tw_text *text, int layout, const tw_tensor *tensor)
 {
     for (const char *letter = tw_word_for(TW_POOL, "layout", layout); *letter; ++letter)
         tw_append(text, "%c", toupper(*letter));
@@ -132,9 +129,9 @@ static void print(const tw_task *task, const char *kernel)
     tw_text text = tw_text_over(bytes, sizeof bytes);
     tw_append(&text, "Pooling %dD %sbenchmark: %s\n  Input: ", task->axes,
               is_forward ? "" : "backward ", kernel);
-    append_shape(&text, p->layout, is_forward ? task->inputs : task->outputs);
+    tw_append_image_shape(&text, p->layout, is_forward ? task->inputs : task->outputs);
     tw_append(&text, "\n  Output: ");
-    append_shape(&text, p->layout, is_forward ? task->outputs : task->inputs);
+    tw_append_image_shape(&text, p->layout, is_forward ? task->outputs : task->inputs);
     tw_append(&text, "\n  Window: ");
     if (task->facts[TW_FACT_ADAPTIVE]) {
         tw_append(&text, "adaptive");

@@ -4,11 +4,11 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from tilewright.arrays.pool import pool, pool_backward
     from tilewright.arrays.conv import conv, gemm
+    from tilewright.arrays.pool import pool, pool_backward
 
 __version__ = "0.1.0"
-__all__ = ["conv", "pool", "pool_backward", "gemm"]
+__all__ = ["conv", "gemm", "pool", "pool_backward"]
 
 # Imported on first use, so that the command line does not wait for NumPy.
 _MODULES = {"pool": "pool", "pool_backward": "pool", "conv": "conv", "gemm": "conv"}

@@ -1,0 +1,152 @@
+/* operator.h for convolution and GEMM. */
+#include "../operator.h"
+#include "problem/keys.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+static int64_t terms(const tw_task *task)
+{
+    return task->facts[TW_FACT_K] + task->facts[TW_FACT_BIAS];
+}
+
+static tw_tolerance tolerance(const tw_task *task, tw_pattern pattern)
+{
+    const double count = (double)terms(task);
+    const bool is_smooth =
+        task->problem.activation == TW_GELU || task->problem.activation == TW_SILU;
+    /* Products of small integers are at most 9, and fp32 holds every integer up to 2^24. */
+    const bool sums_exactly = pattern != TW_RANDOM && 9 * count < 0x1p24;
+    if (sums_exactly && !is_smooth)
+        return (tw_tolerance){0, 0};
+    /* A product of two fractions is 1/18 on average, but a few of them may all be near 1. */
+    const double magnitude = sums_exactly ? 0 : pattern == TW_RANDOM ? 4 + count / 8 : 9 * count;
+    tw_tolerance allowed = tw_sum_tolerance(task->problem.dtype, terms(task), magnitude);
+    if (is_smooth) {
+        allowed.relative += 0x1p-20F;
+        allowed.absolute += 0x1p-20F;
+    }
+    return allowed;
+}
+
+/* The bias of an int8 problem is int32, which the checker asks its operator for. */
+static int64_t some_bias(const tw_task *task, int64_t offset, uint32_t random)
+{
+    (void)task, (void)offset;
+    return (int64_t)(random % 2001U) - 1000;
+}
+
+/* clang-format off */
+static const struct { int64_t batch, channels, filters, growth; } changes[] = {
+    {2, 0, 0, 0}, {1, 0, 0, 1}, {1, 8, 8, 3}, {1, 1, 1, -1}};
+/* clang-format on */
+enum { CHANGE_COUNT = sizeof changes / sizeof *changes };
+
+static int conv_neighbours(const tw_task *task, tw_problem *problems)
+{
+    for (int i = 0; i < CHANGE_COUNT; ++i) {
+        tw_problem *p = &problems[i];
+        *p = task->problem;
+        p->is_view = false;
+        p->batch = changes[i].batch;
+        p->groups = tw_shortened(p->groups, 8, 8);
+        p->channels = p->groups * (tw_shortened(task->facts[TW_FACT_GROUP_CHANNELS], 32, 64) +
+                                   changes[i].channels);
+        p->filters =
+            p->groups * (tw_shortened(task->facts[TW_FACT_N], 32, 64) + changes[i].filters);
+        for (int axis = 0; axis < task->axes; ++axis) {
+            const int64_t extent = (p->window[axis] - 1) * p->dilation[axis] + 1;
+            const int64_t period = p->stride[axis] * (axis == task->axes - 1 ? 8 : 2);
+            p->size[axis] =
+                tw_shortened(p->size[axis], extent + p->stride[axis], period) + changes[i].growth;
+        }
+    }
+    return CHANGE_COUNT;
+}
+
+static int gemm_neighbours(const tw_task *task, tw_problem *problems)
+{
+    for (int i = 0; i < CHANGE_COUNT; ++i) {
+        tw_problem *p = &problems[i];
+        *p = task->problem;
+        p->is_view = false;
+        p->m = tw_shortened(p->m, 48, 64) + changes[i].growth;
+        p->n = tw_shortened(p->n, 32, 64) + changes[i].filters;
+        p->k = tw_shortened(p->k, 96, 64) + changes[i].channels;
+    }
+    return CHANGE_COUNT;
+}
+
+#define AT(field) offsetof(tw_problem, field)
+
+/* Pooling's, with the filters and groups. */
+static const tw_flag conv_flags[] = {
+    {"n", "batch", AT(batch), 0, 0},
+    {"d", "input depth", AT(size), 3, 1},
+    {"h", "input height", AT(size), 2, 1},
+    {"w", "input width", AT(size), 1, 1},
+    {"c", "channels of all groups", AT(channels), 0, 1},
+    {"k", "filters of all groups", AT(filters), 0, 1},
+    {"g", "groups", AT(groups), 0, 1},
+    {"wz", "window depth", AT(window), 3, 1},
+    {"wy", "window height", AT(window), 2, 1},
+    {"wx", "window width", AT(window), 1, 1},
+    {"sz", "stride in depth", AT(stride), 3, 1},
+    {"sy", "stride in height", AT(stride), 2, 1},
+    {"sx", "stride in width", AT(stride), 1, 1},
+    {"dz", "dilation in depth", AT(dilation), 3, 1},
+    {"dy", "dilation in height", AT(dilation), 2, 1},
+    {"dx", "dilation in width", AT(dilation), 1, 1},
+    {"pdz", "padding in front", AT(pad_left), 3, 0},
+    {"pdzr", "padding behind", AT(pad_right), 3, 0},
+    {"phy", "padding above", AT(pad_left), 2, 0},
+    {"phyr", "padding below", AT(pad_right), 2, 0},
+    {"pwx", "padding on the left", AT(pad_left), 1, 0},
+    {"pwxr", "padding on the right", AT(pad_right), 1, 0},
+    {0},
+};
+
+static const tw_flag gemm_flags[] = {
+    {"m", "rows of A", AT(m), 0, 0},
+    {"n", "columns of B", AT(n), 0, 0},
+    {"k", "columns of A and rows of B", AT(k), 0, 0},
+    {0},
+};
+
+static void print_conv(const tw_task *task, const char *kernel)
+{
+    const tw_problem *p = &task->problem;
+    char bytes[TW_MESSAGE_BYTES];
+    tw_text text = tw_text_over(bytes, sizeof bytes);
+    tw_append(&text, "Convolution %dD benchmark: %s\n  Input: ", task->axes, kernel);
+    tw_append_image_shape(&text, p->layout, &task->inputs[0]);
+    tw_append(&text, "\n  Output: ");
+    tw_append_image_shape(&text, (int)task->facts[TW_FACT_OUTPUT_LAYOUT], &task->outputs[0]);
+    tw_append(&text, "\n  Window: ");
+    tw_append_list(&text, p->window, task->axes, "x");
+    tw_append(&text, ", stride: ");
+    tw_append_list(&text, p->stride, task->axes, "x");
+    tw_append(&text, ", dilation: ");
+    tw_append_list(&text, p->dilation, task->axes, "x");
+    printf("%s, groups: %" PRId64 "\n", bytes, p->groups);
+}
+
+static void print_gemm(const tw_task *task, const char *kernel)
+{
+    const tw_problem *p = &task->problem;
+    printf("GEMM benchmark: %s\n  Size: MxNxK = %" PRId64 "x%" PRId64 "x%" PRId64 ", layout: %s\n",
+           kernel, p->m, p->n, p->k, tw_word_for(TW_GEMM, "layout", p->layout));
+}
+
+const tw_operator tw_conv_operator = {.terms = terms,
+                                      .tolerance = tolerance,
+                                      .neighbours = conv_neighbours,
+                                      .some_index = some_bias,
+                                      .flags = conv_flags,
+                                      .print = print_conv};
+const tw_operator tw_gemm_operator = {.terms = terms,
+                                      .tolerance = tolerance,
+                                      .neighbours = gemm_neighbours,
+                                      .some_index = some_bias,
+                                      .flags = gemm_flags,
+                                      .print = print_gemm};

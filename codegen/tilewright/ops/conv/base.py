@@ -1,0 +1,287 @@
+"""What the algorithms of convolution and GEMM share: traits, specialisation, names and needs.
+
+A GEMM has the facts of a convolution (runtime/problem/conv_facts.h), so an algorithm serves it
+through a subclass that sets `op`.
+"""
+
+import functools
+import textwrap
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from tilewright.ops.kernel import Kernel, Knob, Specialization, times
+from tilewright.ops.pool.base import WINDOW_KEYS, Axis, axes_of
+from tilewright.ops.problem import ELEMENT_BYTES, Need, Problem, Relation
+from tilewright.targets import Target
+
+GEMM_TRAITS = {"dtype": None, "layout": None, "bias": "false", "activation": "none"}
+CONV_TRAITS = GEMM_TRAITS | {"weight_layout": "", "output_layout": ""}
+# Leaves room in an int for the tiles that overhang a tensor.
+LONGEST_REACH = 2**31 - 2**20
+
+
+def small_problem(op: str, traits: Mapping[str, str]) -> Problem:
+    given = {key: word for key, word in traits.items() if word}
+    if op == "gemm":
+        sizes = {"m": 128, "n": 64, "k": 256}
+        return Problem.of({"op": op, "dtype": "fp16", "layout": "rc", **given, **sizes})
+    settings = {"op": op, "dtype": "fp16", "layout": "nhwc", **given}
+    size = (4, 16, 16)[5 - len(settings["layout"]) :]
+    return Problem.of(
+        {**settings, "channels": 64, "filters": 64, "size": size, "window": 3, "pad": 1}
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class _Family(Kernel):
+    op = "conv"
+
+    @property
+    def template(self) -> str:
+        return f"conv/{self.algorithm}.h.j2"
+
+    @property
+    def is_gemm(self) -> bool:
+        return self.op == "gemm"
+
+    @property
+    def title(self) -> str:
+        return "GEMM" if self.is_gemm else "convolution"
+
+
+@dataclass(frozen=True, eq=False)
+class Generic(_Family):
+    """Takes every legal problem, so all is decided at run time."""
+
+    algorithm = "generic"
+    specializations = (Specialization.NONE,)
+
+    @classmethod
+    def default_knobs(cls, subject: Problem, target: Target) -> dict[str, Knob]:
+        return {}
+
+    @property
+    def name(self) -> str:
+        return f"{self.op}_generic"
+
+    @property
+    def example(self) -> Problem:
+        return small_problem(self.op, {})
+
+
+class GenericGemm(Generic):
+    op = "gemm"
+
+
+@dataclass(frozen=True, eq=False)
+class ConvKernel(_Family):
+    """A kernel for one set of traits, over the tw_conv_args of runtime/kernel/conv.h.
+
+    `window` compiles in the window with its strides and pads, and `shape` every size. A GEMM has
+    no window, so its subclasses should offer only `none` and `shape`.
+    """
+
+    @property
+    def facts(self) -> Mapping[str, int]:
+        return self.subject.facts
+
+    @property
+    def dtype(self) -> str:
+        return self.subject.settings["dtype"]
+
+    @property
+    def element_bytes(self) -> int:
+        return ELEMENT_BYTES[self.dtype]
+
+    @property
+    def output_dtype(self) -> str:
+        return self.subject.outputs[0].dtype
+
+    @property
+    def activation(self) -> str | None:
+        return self.subject.settings.get("activation")
+
+    @property
+    def has_bias(self) -> bool:
+        return bool(self.facts["bias"])
+
+    @property
+    def rank(self) -> int:
+        return 1 if self.is_gemm else len(self.subject.inputs[0].shape) - 2
+
+    @property
+    def axes(self) -> tuple[Axis, ...]:
+        """The subject's D, H and W. A GEMM's rows lie along W."""
+        return axes_of(self.subject)
+
+    @property
+    def own_axes(self) -> tuple[Axis, ...]:
+        return self.axes[-self.rank :]
+
+    def _layout(self, key: str) -> str:
+        return self.subject.settings.get(key, self.subject.settings["layout"])
+
+    @property
+    def is_channels_last(self) -> bool:
+        """Of the input. For a GEMM: whether A is row-major."""
+        return (
+            self._layout("layout")[0] == "r" if self.is_gemm else self._layout("layout")[-1] == "c"
+        )
+
+    @property
+    def weights_are_channels_last(self) -> bool:
+        """For a GEMM: whether B is column-major."""
+        return self._layout("weight_layout")[-1] == "c"
+
+    @property
+    def output_is_channels_last(self) -> bool:
+        return self.is_gemm or self._layout("output_layout")[-1] == "c"
+
+    @property
+    def knows_window(self) -> bool:
+        return self.is_gemm or self.specialize != Specialization.NONE
+
+    @property
+    def knows_shape(self) -> bool:
+        return self.specialize == Specialization.SHAPE
+
+    @property
+    def alignment(self) -> int:
+        """Bytes of the widest access."""
+        return 16
+
+    def enumerator(self, fact: str) -> str | None:
+        if fact in ("weight_layout", "output_layout"):
+            return f"TW_{self._layout(fact).upper()}"
+        if fact == "activation":
+            return f"TW_{(self.activation or 'no_activation').upper()}"
+        return super().enumerator(fact)
+
+    def fixed_facts(self) -> Iterator[str]:
+        yield from ("op", *(GEMM_TRAITS if self.is_gemm else CONV_TRAITS))
+        if self.is_gemm:
+            yield from ("m", "n", "k") if self.knows_shape else ()
+            return
+        if self.knows_window:
+            yield from (f"{key}_{axis.letter}" for axis in self.own_axes for key in WINDOW_KEYS)
+        if self.knows_shape:
+            yield from ("batch", "channels", "filters", "groups")
+            yield from (f"size_{axis.letter}" for axis in self.own_axes)
+
+    def limits(self) -> Iterator[Need]:
+        yield Need("tensor_reach", Relation.AT_MOST, LONGEST_REACH)
+        yield Need("k", Relation.AT_LEAST, 1)
+        if self.knows_shape:
+            yield Need("dense", Relation.IS, 1)
+
+    def _known_steps(self) -> dict[str, int]:
+        """The strides among the fields of tw_conv_args."""
+        x, w, y = (each.strides for each in (*self.subject.inputs[:2], self.subject.outputs[0]))
+        if not self.knows_shape:
+            by_channels = self.weights_are_channels_last
+            unit_step = "filter_step" if self.is_gemm else "tap_step"
+            return {
+                "weight_channel_step" if by_channels else unit_step: 1,
+                "output_filter_step" if self.output_is_channels_last else "output_step": 1,
+            }
+        if self.is_gemm:  # As tw_conv_steps_of has them.
+            x, w, y = (0, x[1], x[0]), (w[1], w[0], 0), (0, y[1], y[0])
+        return {
+            **{
+                f"{axis.letter}.step": step for axis, step in zip(self.own_axes, x[2:], strict=True)
+            },
+            "image_step": x[0],
+            "channel_step": x[1],
+            "filter_step": w[0],
+            "weight_channel_step": w[1],
+            "tap_step": w[-1],
+            "output_image_step": y[0],
+            "output_filter_step": y[1],
+            "output_step": y[-1],
+        }
+
+    def _known_fields(self) -> Iterator[Mapping[str, object]]:
+        """In groups that each start a line."""
+
+        def fields(prefix: str, suffix: str, names: list[str]) -> dict[str, object]:
+            values = {name: self.facts[name + suffix] for name in names}
+            divisors = ("output", "window", "group_channels", "taps", "plane")
+            by = {f"by_{k}": f"tw_divisor_of({v})" for k, v in values.items() if k in divisors}
+            return {prefix + name: value for name, value in (values | by).items()}
+
+        yield {
+            "epilogue.dtype": self.enumerator("dtype"),
+            "epilogue.activation": self.enumerator("activation"),
+            "epilogue.has_bias": str(self.has_bias).lower(),
+        }
+        yield {axis.letter: "tw_conv_absent_axis()" for axis in self.axes[: -self.rank]}
+        for x in (axis.letter for axis in self.own_axes):
+            names = list(WINDOW_KEYS) if self.knows_window else []
+            yield fields(f"{x}.", f"_{x}", names + ["size", "output"] * self.knows_shape)
+        sizes = ("batch", "groups", "group_channels", "filters", "taps", "plane", "m", "n", "k")
+        implied = ["taps"] * self.knows_window + ["batch", "groups"] * self.is_gemm
+        known = [name for name in sizes if self.knows_shape or name in (*implied, *self.fixed)]
+        yield fields("", "", known)
+        yield self._known_steps()
+
+    @property
+    def constants(self) -> list[str]:
+        """Lines of C that set the fields of `args` which are known at compile time."""
+        groups = ([f"args.{k}\0=\0{v};" for k, v in each.items()] for each in self._known_fields())
+        lines = (line for group in groups for line in textwrap.wrap(" ".join(group), 96))
+        return [line.replace("\0", " ") for line in lines]
+
+    def _problem_parts(self) -> Iterator[str]:
+        settings = self.subject.settings
+        yield from (self.dtype, settings["layout"])
+        yield from (
+            f"{k[0]}{settings[k]}" for k in ("weight_layout", "output_layout") if k in settings
+        )
+        yield from ["bias"] if self.has_bias else []
+        yield from [self.activation] if self.activation else []
+        if self.is_gemm:
+            yield from (f"{key}{settings[key]}" for key in "mnk" if key in self.fixed)
+            return
+        if self.knows_window:
+            yield from (f"w{settings['window']}", f"s{settings['stride']}")
+            if any(axis.dilation > 1 for axis in self.axes):
+                yield f"d{settings['dilation']}"
+            left = times(tuple(axis.pad_left for axis in self.own_axes))
+            right = times(tuple(axis.pad_right for axis in self.own_axes))
+            if any(axis.pad_left or axis.pad_right for axis in self.axes):
+                yield f"p{left}" if left == right else f"p{left}_{right}"
+        letters = {"batch": "n", "channels": "c", "filters": "k", "groups": "g"}
+        letters |= {"group_channels": "gc", "n": "gk"}
+        yield from (f"{letters[fact]}{self.fixed[fact]}" for fact in letters if fact in self.fixed)
+        yield from [settings["size"]] if self.knows_shape else []
+
+    @functools.cached_property
+    def name(self) -> str:
+        """Each knob goes by its initials."""
+        values = (
+            "".join(word[0] for word in knob.split("_"))
+            + (times(value) if isinstance(value, tuple) else str(value))
+            for knob, value in self.knobs.items()
+        )
+        return "_".join((self.op, self.algorithm, *self._problem_parts(), *values))
+
+    def _small_examples(self) -> Iterator[Problem]:
+        """They depend on nothing but what the name says."""
+        settings = self.subject.settings
+        small = small_problem(self.op, {key: settings.get(key, "") for key in CONV_TRAITS})
+        if self.is_gemm or not self.knows_window:
+            yield small
+            return
+        window = {key: settings.get(key) for key in WINDOW_KEYS}
+        sizes = zip(self.own_axes, small.inputs[0].shape[2:], strict=True)
+        size = [least * -(-axis.extent // least) for axis, least in sizes]
+        groups = self.fixed.get("groups", 32 if "group_channels" in self.fixed else 1)
+        channels = self.fixed.get("channels", groups * self.fixed.get("group_channels", 64))
+        filters = self.fixed.get("filters", groups * self.fixed.get("n", 64))
+        counts = {"channels": channels, "filters": filters, "groups": groups}
+        yield Problem.of({**small.settings, **window, **counts, "size": size})
+
+    @functools.cached_property
+    def example(self) -> Problem:
+        small = () if self.knows_shape else self._small_examples()
+        return next((each for each in small if not each.refusal(self.needs)), self.subject)

@@ -1,0 +1,3 @@
+op: conv
+kernels:
+  - {algorithm: generic}

@@ -1,0 +1,3 @@
+op: gemm
+kernels:
+  - {algorithm: generic}

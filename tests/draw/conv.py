@@ -1,0 +1,50 @@
+"""Random convolutions. See drawn.py."""
+
+# The values to choose from, for each knob of each algorithm.
+KNOBS = {
+    "generic": {},
+}
+
+
+def draw_epilogue(rng):
+    return {
+        "dtype": rng.choice(["fp32", "fp16", "fp16", "bf16", "int8"]),
+        "bias": rng.random() < 0.5,
+        "activation": rng.choice(["none", "none", "relu", "gelu", "silu"]),
+    }
+
+
+def draw_settings(rng):
+    """Any option of convolution, at sizes that leave ragged tiles."""
+    axes = "dhw"[-rng.randint(1, 3) :]
+    layouts = [f"n{axes}c", f"n{axes}c", f"nc{axes}"]
+    groups = rng.choice([1, 1, 1, 2, 3])
+    settings = draw_epilogue(rng) | {
+        "layout": rng.choice(layouts),
+        "weight_layout": rng.choice([None, None, rng.choice(layouts)]),
+        "output_layout": rng.choice([None, None, rng.choice(layouts)]),
+        "batch": rng.randint(1, 2),
+        "groups": groups,
+        "channels": groups * rng.choice([1, 3, 4, 6, 8, 16, 24]),
+        "filters": groups * rng.choice([1, 2, 5, 8, 12, 24, 40]),
+    }
+
+    def each(*choices):
+        return [rng.choice(choices) for _ in axes]
+
+    outputs = each(*{1: (1, 8, 31, 40), 2: (1, 3, 4, 7), 3: (1, 2, 3, 4)}[len(axes)])
+    if rng.random() < 0.15:
+        return settings | {"window": 1, "size": outputs}
+    window = each(1, 2, 3, 3, 5) if len(axes) == 1 else each(1, 2, 3)[:2] + [2] * (len(axes) - 2)
+    stride, dilation = each(1, 1, 2, 3), each(1, 1, 1, 2, 3)
+    left, right = each(0, 0, 1, 1, 2, 4), each(0, 0, 1, 1, 2)
+    size = [
+        max(1, (n - 1) * s + (k - 1) * d + 1 - a - b + rng.randrange(s))
+        for n, s, k, d, a, b in zip(outputs, stride, window, dilation, left, right, strict=True)
+    ]
+    geometry = {"window": window, "stride": stride, "dilation": dilation, "size": size}
+    return settings | geometry | {"pad_left": left, "pad_right": right}
+
+
+def draw(rng, algorithm):
+    return draw_settings(rng), KNOBS[algorithm.algorithm]

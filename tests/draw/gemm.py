@@ -1,0 +1,16 @@
+"""Random GEMMs. See drawn.py. They take the knobs of convolution."""
+
+from draw.conv import KNOBS, draw_epilogue
+
+
+def draw_settings(rng):
+    return draw_epilogue(rng) | {
+        "layout": rng.choice(["rr", "rc", "rc", "cr", "cc"]),
+        "m": rng.choice([1, 7, 16, 33, 40, 72]),
+        "n": rng.choice([1, 5, 8, 24, 34, 72]),
+        "k": rng.choice([1, 8, 37, 64, 100, 144]),
+    }
+
+
+def draw(rng, algorithm):
+    return draw_settings(rng), KNOBS[algorithm.algorithm]
