@@ -59,6 +59,11 @@ class Target:
     def shared_bytes(self) -> int:
         return int(TABLE["chips"][self.chip].get("shared_bytes", 0))
 
+    @property
+    def matrix(self) -> str:
+        """The chip's matrix instructions, as runtime/kernel/dialect/matrix.h names them."""
+        return str(TABLE["chips"][self.chip].get("matrix", "NO_MATRIX"))
+
     def widest_vector(self, element_bytes: int) -> int:
         """In elements. A GPU loads 16 bytes; the CPU widens every type to lanes of fp32."""
         if self.is_cooperative:

@@ -1,3 +1,3 @@
 op: conv
 kernels:
-  - {algorithm: generic}
+  - {algorithm: implicit}

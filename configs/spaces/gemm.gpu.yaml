@@ -1,3 +1,3 @@
 op: gemm
 kernels:
-  - {algorithm: generic}
+  - {algorithm: implicit}

@@ -1,13 +1,14 @@
 /* Runs a GPU kernel on the host: one block at a time, with a fiber for each of its threads.
  *
- * A thread runs until it ends or must wait, at a barrier for its block or at a shuffle for its
- * wave. A wave runs on to its next barrier before another starts, which is the schedule that is
- * hardest on a missing barrier. */
+ * A thread runs until it ends or must wait, at a barrier for its block or at an instruction that
+ * its whole wave executes together. A wave runs on to its next barrier before another starts, which
+ * is the schedule that is hardest on a missing barrier. */
 #define _GNU_SOURCE
 #include "sim/scheduler.h"
 
 #include "kernel/dialect.h"
 #include "problem/error.h"
+#include "sim/wave.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -18,10 +19,13 @@
 
 enum { LARGEST_BLOCK = 1024, STACK_BYTES = 1 << 20, POISON = 0xa5 };
 
-typedef enum thread_state { UNBORN, READY, AT_BARRIER, AT_SHUFFLE, ENDED } thread_state;
+typedef enum thread_state { UNBORN, READY, AT_BARRIER, AT_WAVE, ENDED } thread_state;
 
 typedef struct fiber {
-    ucontext_t context;
+    ucontext_t start;
+    void *resume[5]; /* For __builtin_setjmp. */
+    bool has_started;
+    tw_sim_copies copies;
     const void *stack;
     size_t stack_bytes;
 } fiber;
@@ -29,8 +33,8 @@ typedef struct fiber {
 typedef struct thread {
     thread_state state;
     fiber *fiber;
-    uint32_t offered, received;
-    int shuffle_mask;
+    const tw_sim_instruction *instruction;
+    void *operands;
 } thread;
 
 static struct {
@@ -56,16 +60,22 @@ void tw_sim_reverse(bool reversed)
     sim.reversed = reversed;
 }
 
-/* Not swapcontext: AddressSanitizer intercepts that, warns, and forgets the stack's red zones. */
-static void switch_fiber(fiber *from, const fiber *to)
+/* Not swapcontext or longjmp: AddressSanitizer intercepts those and forgets the stack's red zones,
+ * and the first makes a system call, which a matrix instruction would pay for in every lane. */
+__attribute__((noinline, no_sanitize("address"))) static void enter(fiber *to)
 {
-    volatile bool is_back = false;
+    if (to->has_started)
+        __builtin_longjmp(to->resume, 1);
+    setcontext(&to->start);
+}
+
+__attribute__((noinline)) static void switch_fiber(fiber *from, fiber *to)
+{
     void *fake_stack = NULL;
-    getcontext(&from->context);
-    if (!is_back) {
-        is_back = true;
+    from->has_started = true;
+    if (!__builtin_setjmp(from->resume)) {
         __sanitizer_start_switch_fiber(&fake_stack, to->stack, to->stack_bytes);
-        setcontext(&to->context);
+        enter(to);
     }
     __sanitizer_finish_switch_fiber(fake_stack, NULL, NULL);
 }
@@ -96,6 +106,8 @@ static void run_fiber(void)
     for (;;) {
         do {
             sim.entry(sim.args, (tw_thread){sim.block, sim.current});
+            if (own->copies.count > 0)
+                tw_sim_trap("a thread ended while its copies were under way");
             sim.threads[sim.current].state = ENDED;
         } while (adopt_next_thread(own));
         sim.idle[sim.idle_count++] = own;
@@ -114,9 +126,9 @@ static fiber *idle_fiber(void)
         tw_sim_trap("no memory for a thread's stack");
     fresh->stack = stack;
     fresh->stack_bytes = STACK_BYTES;
-    getcontext(&fresh->context);
-    fresh->context.uc_stack = (stack_t){.ss_sp = stack, .ss_size = STACK_BYTES};
-    makecontext(&fresh->context, run_fiber, 0);
+    getcontext(&fresh->start);
+    fresh->start.uc_stack = (stack_t){.ss_sp = stack, .ss_size = STACK_BYTES};
+    makecontext(&fresh->start, run_fiber, 0);
     return fresh;
 }
 
@@ -137,15 +149,39 @@ void tw_barrier(void)
     wait_at(AT_BARRIER);
 }
 
+void tw_sim_execute(const tw_sim_instruction *instruction, void *operands)
+{
+    sim.threads[sim.current].instruction = instruction;
+    sim.threads[sim.current].operands = operands;
+    wait_at(AT_WAVE);
+}
+
+tw_sim_copies *tw_sim_own_copies(void)
+{
+    return &sim.threads[sim.current].fiber->copies;
+}
+
+typedef struct shuffle {
+    uint32_t offered, received, mask;
+} shuffle;
+
+static void exchange_words(void *const *lanes)
+{
+    for (uint32_t lane = 0; lane < TW_WAVE; ++lane) {
+        shuffle *own = lanes[lane];
+        own->received = ((const shuffle *)lanes[lane ^ own->mask])->offered;
+    }
+}
+
 uint32_t tw_shuffle_xor(uint32_t word, int mask)
 {
-    thread *self = &sim.threads[sim.current];
+    static const tw_sim_instruction instruction = {"only part of a wave reached a shuffle",
+                                                   exchange_words};
     if (mask < 0 || mask >= TW_WAVE)
         tw_sim_trap("a shuffle reaches outside its wave");
-    self->offered = word;
-    self->shuffle_mask = mask;
-    wait_at(AT_SHUFFLE);
-    return self->received;
+    shuffle own = {word, 0, (uint32_t)mask};
+    tw_sim_execute(&instruction, &own);
+    return own.received;
 }
 
 static uint32_t count_in_state(const thread *threads, uint32_t count, thread_state state)
@@ -154,6 +190,22 @@ static uint32_t count_in_state(const thread *threads, uint32_t count, thread_sta
     for (uint32_t i = 0; i < count; ++i)
         found += threads[i].state == state;
     return found;
+}
+
+static void execute_together(thread *lanes, uint32_t count)
+{
+    const thread *first = lanes;
+    while (first->state != AT_WAVE)
+        ++first;
+    void *operands[TW_WAVE];
+    for (uint32_t lane = 0; lane < TW_WAVE; ++lane) {
+        if (lane >= count || lanes[lane].state != AT_WAVE ||
+            lanes[lane].instruction != first->instruction)
+            tw_sim_trap(first->instruction->divergence);
+        operands[lane] = lanes[lane].operands;
+        lanes[lane].state = READY;
+    }
+    first->instruction->run(operands);
 }
 
 /* Runs the wave that starts at thread `first` until all of it has ended or is at a barrier. */
@@ -171,15 +223,9 @@ static void run_wave(uint32_t first)
                 switch_fiber(&sim.scheduler, lane->fiber);
             }
         }
-        const uint32_t shuffling = count_in_state(lanes, count, AT_SHUFFLE);
-        if (shuffling == 0)
+        if (count_in_state(lanes, count, AT_WAVE) == 0)
             return;
-        if (shuffling != TW_WAVE)
-            tw_sim_trap("only part of a wave reached a shuffle");
-        for (uint32_t lane = 0; lane < count; ++lane) {
-            lanes[lane].received = lanes[lane ^ (uint32_t)lanes[lane].shuffle_mask].offered;
-            lanes[lane].state = READY;
-        }
+        execute_together(lanes, count);
     }
 }
 

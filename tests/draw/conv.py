@@ -3,6 +3,15 @@
 # The values to choose from, for each knob of each algorithm.
 KNOBS = {
     "generic": {},
+    "implicit": {
+        "block_tile": [
+            (m, n, k) for m, n in [(16, 32), (32, 16), (32, 32), (48, 32)] for k in (16, 32, 64)
+        ],
+        "wave_tile": [(16, 16), (16, 32), (32, 16), (32, 32), (48, 16)],
+        "stages": [2, 2, 3, 4],
+        "vector": [1, 2, 4, 4, 8, 8, 16],
+        "split_k": [1, 1, 1, 2, 3],
+    },
 }
 
 

@@ -3,17 +3,18 @@
 import functools
 
 from tilewright.ops.conv.base import CONV_TRAITS, GEMM_TRAITS, Generic, GenericGemm, small_problem
+from tilewright.ops.conv.implicit import Implicit, ImplicitGemm
 from tilewright.ops.kernel import Operator
 
 CONV = Operator(
     "conv",
-    (Generic,),
+    (Generic, Implicit),
     CONV_TRAITS,
     functools.partial(small_problem, "conv"),
 )
 GEMM = Operator(
     "gemm",
-    (GenericGemm,),
+    (GenericGemm, ImplicitGemm),
     GEMM_TRAITS,
     functools.partial(small_problem, "gemm"),
 )

@@ -1,0 +1,265 @@
+"""`implicit`: the portable implicit GEMM, over the matrix tile of runtime/kernel/matrix.h."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from tilewright.ops.conv.base import LONGEST_REACH, ConvKernel
+from tilewright.ops.kernel import (
+    COOPERATIVE_PLATFORMS,
+    Knob,
+    Specialization,
+    Tile,
+    advice,
+    rule,
+    times,
+)
+from tilewright.ops.pool.base import LARGEST_GPU_BLOCK
+from tilewright.ops.problem import ELEMENT_BYTES, Need, Problem, Relation
+from tilewright.targets import Target
+
+TILE = 16  # TW_TILE
+CHUNK_BYTES = 16  # TW_CHUNK_BYTES
+STRIP_PADDING = 8  # TW_MOST_STRIP_PADDING
+MASKED_TAPS = 32  # TW_MASKED_TAPS
+ROW_BYTES = (32, 64, 128, 256)
+MOST_SUMS = 160  # Of a thread, which has 256 registers.
+WIDEST_WAVE = 64
+MOST_STAGES = 8
+MOST_SPLITS = 256
+# Enough blocks for the 100 to 300 compute units of a large GPU.
+FULL_GRID = 128
+
+
+class Operand(NamedTuple):
+    """How one panel is filled (tw_panel) and shared among the waves."""
+
+    name: str
+    rows: int
+    waves: int
+    along: int
+    across: int
+    is_gathered: bool
+
+    @property
+    def tiles(self) -> int:
+        return self.rows // self.waves // TILE
+
+
+@dataclass(frozen=True, eq=False)
+class Implicit(ConvKernel):
+    algorithm = "implicit"
+    platforms = COOPERATIVE_PLATFORMS
+
+    block_tile: Tile  # Pixels x filters x terms of a step.
+    wave_tile: Tile  # Pixels x filters.
+    stages: int
+    vector: int
+    split_k: int
+
+    @classmethod
+    def default_knobs(cls, subject: Problem, target: Target) -> dict[str, Knob]:
+        """The largest tile that still fills the chip, and failing that a split."""
+        facts, element_bytes = subject.facts, ELEMENT_BYTES[subject.settings["dtype"]]
+        probe = cls(subject, Specialization.WINDOW, (), (), 1, 1, 1)
+        runs = [facts[fact] for fact in probe.vectorised_runs]
+        vector = math.gcd(CHUNK_BYTES // element_bytes, *runs)
+        is_quick = vector * element_bytes == CHUNK_BYTES and probe.input_run is not None
+        step = max(64 // element_bytes, 16) * (2 if is_quick and target.matrix == "MMA" else 1)
+        step = min(step, 16) if element_bytes == 4 else step
+
+        def fitted(length: int, most: int) -> int:
+            return min(most, max(TILE, 1 << (length - 1).bit_length()))
+
+        def blocks(m: int, n: int) -> int:
+            return math.ceil(facts["m"] / m) * math.ceil(facts["n"] / n) * facts["groups"]
+
+        m, n = fitted(facts["m"], 128), fitted(facts["n"], 128)
+        if blocks(m, n) < FULL_GRID:
+            m, n = min(m, 64), min(n, 64)
+        splits = min(2 * FULL_GRID // max(blocks(m, n), 1), facts["k"] // (4 * step), 32)
+        # Four waves where the tile has room. Those of 32 lanes hold half as much without spills.
+        across = 2 if n >= 64 else 1
+        is_small = target.wave == 32 and (target.matrix != "MMA" or not is_quick or step == 16)
+        down = 4 if is_small or across == 1 else 2
+        return {
+            "block_tile": (m, n, step),
+            "wave_tile": (max(m // down, TILE), n // across),
+            "stages": 3 if target.matrix == "MMA" and is_quick else 2,
+            "vector": vector,
+            "split_k": 1 << max(splits, 1).bit_length() - 1,
+        }
+
+    @property
+    def step(self) -> int:
+        return self.block_tile[2]
+
+    @property
+    def row_bytes(self) -> int:
+        return self.step * self.element_bytes
+
+    @property
+    def waves(self) -> int:
+        return math.prod(operand.waves for operand in self.operands)
+
+    @property
+    def input_run(self) -> str | None:
+        """The fact that says how many elements of the input one load can take, if it is several."""
+        is_pointwise = self.knows_window and self.facts["pointwise"]
+        if not self.is_channels_last:
+            return "pixel_run" if is_pointwise else None
+        return "vector_run" if self.weights_are_channels_last or self.is_gemm else None
+
+    @property
+    def weights_lie_along_k(self) -> bool:
+        return not self.is_gemm or self.weights_are_channels_last
+
+    @property
+    def vectorised_runs(self) -> list[str]:
+        return [*filter(None, [self.input_run]), "k" if self.weights_lie_along_k else "n"]
+
+    @property
+    def operands(self) -> tuple[Operand, Operand]:
+        def operand(name: str, axis: int, *, along_k: bool, is_wide: bool) -> Operand:
+            rows, width = self.block_tile[axis], self.vector if is_wide else 1
+            along, across = (width, 1) if along_k else (1, width)
+            is_gathered = not along_k and width == 1
+            return Operand(name, rows, rows // self.wave_tile[axis], along, across, is_gathered)
+
+        return (
+            operand("input", 0, along_k=self.is_channels_last, is_wide=bool(self.input_run)),
+            operand("weights", 1, along_k=self.weights_lie_along_k, is_wide=True),
+        )
+
+    @property
+    def stores_along_filters(self) -> bool:
+        return self.output_is_channels_last or self.split_k > 1
+
+    @property
+    def sides(self) -> tuple[Operand, ...]:
+        """Those that give the rows and the columns of the product."""
+        return self.operands if self.stores_along_filters else self.operands[::-1]
+
+    @property
+    def is_masked(self) -> bool:
+        return self.knows_window and sum(axis.window for axis in self.axes) <= MASKED_TAPS
+
+    @property
+    def activation_is_long(self) -> bool:
+        return self.activation in ("gelu", "silu")
+
+    @property
+    def finish_run(self) -> int:
+        is_regular = self.knows_shape and self.output_is_channels_last
+        return math.gcd(4, self.facts["filters"]) if is_regular else 1
+
+    @property
+    def shared_bytes(self) -> int:
+        rows, columns = self.sides
+        ring = self.stages * (rows.rows + columns.rows) * self.row_bytes
+        return max(ring, rows.waves * TILE * (columns.rows + STRIP_PADDING) * 4)
+
+    def limits(self) -> Iterator[Need]:
+        yield from super().limits()
+        if self.vector > 1:
+            for fact in self.vectorised_runs:
+                yield Need(fact, Relation.MULTIPLE_OF, self.vector)
+        # A grid has under 2^32 threads, even if each block has a single filter.
+        most = 2**31 * self.block_tile[0] // (WIDEST_WAVE * self.waves * self.split_k)
+        if most < LONGEST_REACH:
+            yield Need("output_items", Relation.AT_MOST, most)
+
+    @rule
+    def tiles_have_their_axes(self, target: Target) -> Iterator[str]:
+        if len(self.block_tile) != 3:
+            yield f"block_tile is {times(self.block_tile)}, but must be MxNxK, as in 128x128x32"
+        if len(self.wave_tile) != 2:
+            yield f"wave_tile is {times(self.wave_tile)}, but must be MxN, as in 64x64"
+
+    @rule
+    def waves_tile_the_block(self, target: Target) -> Iterator[str]:
+        for whole, part in zip(self.block_tile, self.wave_tile, strict=False):
+            if part % TILE or whole % part:
+                yield (
+                    f"wave_tile {times(self.wave_tile)} must be made of {TILE}x{TILE} tiles and "
+                    f"divide block_tile {times(self.block_tile)}"
+                )
+
+    @rule
+    def step_suits_instruction(self, target: Target) -> Iterator[str]:
+        allowed = ROW_BYTES[1:] if target.matrix.startswith("MFMA") else ROW_BYTES
+        if self.row_bytes not in allowed:
+            steps = ", ".join(str(size // self.element_bytes) for size in allowed)
+            yield f"a step is {self.step}, but {target} takes {steps} terms of {self.dtype}"
+
+    @rule
+    def block_fits_target(self, target: Target) -> Iterator[str]:
+        if self.waves * target.wave > LARGEST_GPU_BLOCK:
+            most = LARGEST_GPU_BLOCK // target.wave
+            yield f"the tiles make {self.waves} waves, but {target} allows {most} in a block"
+
+    @rule
+    def sums_fit_registers(self, target: Target) -> Iterator[str]:
+        sums = math.prod(self.wave_tile) // target.wave
+        # A block has 64K registers, and needs about as many again for everything else.
+        most = min(MOST_SUMS, 40960 // (self.waves * target.wave))
+        if sums > most:
+            yield f"a thread would hold {sums} sums, but has room for {most}"
+
+    @rule
+    def stages_fit_shared_memory(self, target: Target) -> Iterator[str]:
+        if not 2 <= self.stages <= MOST_STAGES:
+            yield f"stages is {self.stages}, but must be from 2 to {MOST_STAGES}"
+        if self.shared_bytes > target.shared_bytes:
+            yield (
+                f"{self.stages} stages need {self.shared_bytes} bytes of shared memory, but "
+                f"{target} allows {target.shared_bytes}; use fewer stages or a smaller tile"
+            )
+
+    @rule
+    def vector_is_one_load(self, target: Target) -> Iterator[str]:
+        most = target.widest_vector(self.element_bytes)
+        if most % self.vector:
+            yield f"vector is {self.vector}, but must be a power of two up to {most}"
+
+    @rule
+    def splits_are_few(self, target: Target) -> Iterator[str]:
+        if self.split_k > MOST_SPLITS:
+            yield f"split_k is {self.split_k}, but the most is {MOST_SPLITS}"
+
+    @advice
+    def tile_is_filled(self, target: Target) -> Iterator[str]:
+        for length, tile in zip((self.facts["m"], self.facts["n"]), self.block_tile, strict=False):
+            if tile > TILE and math.ceil(length / tile) * tile >= 2 * length:
+                yield f"half of a tile of {tile} would be empty"
+
+    @advice
+    def split_is_needed(self, target: Target) -> Iterator[str]:
+        m, n, _ = self.block_tile
+        tiles = math.ceil(self.facts["m"] / m) * math.ceil(self.facts["n"] / n)
+        blocks = tiles * self.facts["groups"] * self.split_k
+        if self.split_k > 1 and blocks > 5 * FULL_GRID:
+            yield f"{blocks // self.split_k} blocks fill the chip with fewer splits"
+        if self.split_k > 1 and self.facts["k"] < 2 * self.step * self.split_k:
+            yield "a split would have under two steps"
+
+    @advice
+    def pieces_fit_registers(self, target: Target) -> Iterator[str]:
+        def held(operand: Operand) -> int:
+            """Registers of the whole block, between fetching a step and depositing it."""
+            piece_bytes = operand.along * operand.across * self.element_bytes
+            is_copied = target.matrix == "MMA" and operand.across == 1 and piece_bytes >= 4
+            return 0 if is_copied else operand.rows * self.row_bytes // min(piece_bytes, 4)
+
+        # Fragments and addresses take about 80 more.
+        words = math.prod(self.block_tile[:2]) + sum(map(held, self.operands))
+        if words // (self.waves * target.wave) > MOST_SUMS + 16:
+            yield "the sums and the pieces of a step would spill"
+        if self.stages > 2 and all(map(held, self.operands)):
+            yield "pieces that pass through registers gain nothing from a third stage"
+
+
+class ImplicitGemm(Implicit):
+    op = "gemm"
+    specializations = (Specialization.NONE, Specialization.SHAPE)

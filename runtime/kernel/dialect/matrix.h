@@ -1,0 +1,148 @@
+/* The raw instructions that matrix kernels rest on. The simulator's are in sim/matrix.c.
+ *
+ *   tw_raw_multiply(dtype, &sums, a, b)   one MFMA or WMMA of 16x16x16, or one mma.sync of 16x8 by
+ *                                         32 bytes. For int8 the sums are the bits of an int32.
+ * NVIDIA alone has
+ *
+ *   tw_raw_load_matrices(words, row)      ldmatrix.x4
+ *   tw_raw_copy_async(to, from, bytes, wanted)
+ *                                         cp.async into shared memory; of zeros unless `wanted`
+ *   tw_raw_close_copies()                 ends a group of the thread's copies
+ *   TW_AWAIT_COPIES(groups_left)          waits for all of its groups but the last few
+ */
+#ifndef TW_KERNEL_DIALECT_MATRIX_H
+#define TW_KERNEL_DIALECT_MATRIX_H
+
+#include "kernel/dialect.h"
+
+/* The values of TW_MATRIX. */
+#define TW_NO_MATRIX 1
+#define TW_MFMA_FP16 2 /* gfx908, whose bf16 instruction has another shape. */
+#define TW_MFMA 3
+#define TW_WMMA_GFX11 4
+#define TW_WMMA_GFX12 5
+#define TW_MMA 6
+
+#if defined(__CUDACC__) && !defined(__HIP__)
+#define TW_MATRIX TW_MMA
+#elif !TW_MATRIX
+#error "this kernel needs a GPU, and TW_MATRIX to name its matrix instructions"
+#endif
+
+enum { TW_RAW_SUMS = TW_MATRIX == TW_WMMA_GFX11 || TW_MATRIX == TW_WMMA_GFX12 ? 8 : 4 };
+
+typedef struct tw_raw_sums {
+#ifdef __HIP__
+    /* As one value, it stays in neighbouring registers from one instruction to the next. */
+    float __attribute__((ext_vector_type(TW_RAW_SUMS))) value;
+#else
+    float value[TW_RAW_SUMS];
+#endif
+} tw_raw_sums;
+
+TW_SHARED_CODE bool tw_has_matrix_instruction(int dtype)
+{
+    return dtype == TW_FP16   ? TW_MATRIX != TW_NO_MATRIX
+           : dtype == TW_BF16 ? TW_MATRIX >= TW_MFMA
+                              : dtype == TW_INT8 && TW_MATRIX == TW_MMA;
+}
+
+#if defined(TW_SIM)
+
+void tw_raw_multiply(int dtype, tw_raw_sums *sums, const uint32_t *a, const uint32_t *b);
+void tw_raw_load_matrices(uint32_t *words, const void *row);
+void tw_raw_copy_async(void *to, const void *from, int bytes, bool wanted);
+void tw_raw_close_copies(void);
+void tw_sim_await_copies(int groups_left);
+#define TW_AWAIT_COPIES(groups_left) tw_sim_await_copies(groups_left)
+
+#elif TW_MATRIX == TW_MMA
+
+#define TW_PTX_MMA(form, kind, d)                                                               \
+    asm("mma.sync.aligned." form " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, " \
+        "%3};"                                                                                  \
+        : kind((d)[0]), kind((d)[1]), kind((d)[2]), kind((d)[3])                                \
+        : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]))
+
+TW_DEVICE void tw_raw_multiply(int dtype, tw_raw_sums *sums, const uint32_t *a, const uint32_t *b)
+{
+    if (dtype == TW_FP16) {
+        TW_PTX_MMA("m16n8k16.row.col.f32.f16.f16.f32", "+f", sums->value);
+    } else if (dtype == TW_BF16) {
+        TW_PTX_MMA("m16n8k16.row.col.f32.bf16.bf16.f32", "+f", sums->value);
+    } else {
+        uint32_t integers[TW_RAW_SUMS];
+        TW_COPY(integers, sums->value, sizeof integers);
+        TW_PTX_MMA("m16n8k32.row.col.s32.s8.s8.s32", "+r", integers);
+        TW_COPY(sums->value, integers, sizeof integers);
+    }
+}
+
+TW_DEVICE void tw_raw_load_matrices(uint32_t *words, const void *row)
+{
+    asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
+                 : "=r"(words[0]), "=r"(words[1]), "=r"(words[2]), "=r"(words[3])
+                 : "r"((uint32_t)__cvta_generic_to_shared(row))
+                 : "memory");
+}
+
+#define TW_PTX_COPY(cache, size)                                                                  \
+    asm volatile("cp.async." cache ".shared.global [%0], [%1], " #size ", %2;"                    \
+                 :                                                                                \
+                 : "r"((uint32_t)__cvta_generic_to_shared(to)), "l"(from), "r"(wanted ? size : 0) \
+                 : "memory")
+
+TW_DEVICE void tw_raw_copy_async(void *to, const void *from, int bytes, bool wanted)
+{
+    if (bytes == 16)
+        TW_PTX_COPY("cg", 16);
+    else if (bytes == 8)
+        TW_PTX_COPY("ca", 8);
+    else
+        TW_PTX_COPY("ca", 4);
+}
+
+TW_DEVICE void tw_raw_close_copies(void)
+{
+    asm volatile("cp.async.commit_group;" : : : "memory");
+}
+
+#define TW_AWAIT_COPIES(groups_left) \
+    asm volatile("cp.async.wait_group %0;" : : "n"(groups_left) : "memory")
+
+#elif TW_MATRIX != TW_NO_MATRIX
+
+#if TW_MATRIX == TW_WMMA_GFX11
+#define TW_AMD_OPERAND 16
+#define TW_AMD_FP16(a, b, d) __builtin_amdgcn_wmma_f32_16x16x16_f16_w32(a, b, d)
+#define TW_AMD_BF16(a, b, d) __builtin_amdgcn_wmma_f32_16x16x16_bf16_w32(a, b, d)
+#elif TW_MATRIX == TW_WMMA_GFX12
+#define TW_AMD_OPERAND 8
+#define TW_AMD_FP16(a, b, d) __builtin_amdgcn_wmma_f32_16x16x16_f16_w32_gfx12(a, b, d)
+#define TW_AMD_BF16(a, b, d) __builtin_amdgcn_wmma_f32_16x16x16_bf16_w32_gfx12(a, b, d)
+#else
+#define TW_AMD_OPERAND 4
+#define TW_AMD_FP16(a, b, d) __builtin_amdgcn_mfma_f32_16x16x16f16(a, b, d, 0, 0, 0)
+#define TW_AMD_BF16(a, b, d) __builtin_amdgcn_mfma_f32_16x16x16bf16_1k(a, b, d, 0, 0, 0)
+#endif
+
+TW_DEVICE void tw_raw_multiply(int dtype, tw_raw_sums *sums, const uint32_t *a, const uint32_t *b)
+{
+    typedef uint32_t words __attribute__((ext_vector_type(TW_AMD_OPERAND / 2)));
+    typedef _Float16 halves __attribute__((ext_vector_type(TW_AMD_OPERAND)));
+    words x, y;
+    TW_UNROLL
+    for (int w = 0; w < TW_AMD_OPERAND / 2; ++w)
+        x[w] = a[w], y[w] = b[w];
+    if (dtype == TW_FP16)
+        sums->value = TW_AMD_FP16((halves)x, (halves)y, sums->value);
+#if TW_MATRIX != TW_MFMA_FP16
+    typedef int16_t shorts __attribute__((ext_vector_type(TW_AMD_OPERAND)));
+    if (dtype == TW_BF16)
+        sums->value = TW_AMD_BF16((shorts)x, (shorts)y, sums->value);
+#endif
+}
+
+#endif
+
+#endif
