@@ -1,3 +1,7 @@
 op: conv
 kernels:
-  - {algorithm: generic}
+  - {algorithm: channelwise, specialize: window}
+  - {algorithm: channelwise, pixels: [8, 7, 12], rows: [28, 7], specialize: shape}
+  - {algorithm: blocked, specialize: [window, shape]}
+  - {algorithm: blocked, specialize: shape,
+     block_tile: [192x128x256, 144x256x192, 288x64x192, 96x64x256, 48x64x256]}

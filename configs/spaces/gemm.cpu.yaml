@@ -1,3 +1,7 @@
 op: gemm
 kernels:
-  - {algorithm: generic}
+  - {algorithm: blocked, specialize: [none, shape]}
+  - {algorithm: blocked, specialize: shape,
+     block_tile: [192x128x256, 144x256x192, 144x128x512, 48x128x512, 48x32x1024, 1x32x4096]}
+  - {algorithm: blocked, specialize: shape, register_tile: [4x16, 8x32, 4x24],
+     block_tile: [128x128x384, 32x96x512, 32x32x1024]}

@@ -130,15 +130,17 @@ TW_DEVICE tw_conv_place tw_conv_tap(tw_conv_args args, int tap)
 
 TW_DEVICE bool tw_conv_axis_holds(tw_conv_axis axis, int position)
 {
-    return (axis.pad_left | axis.pad_right) == 0 || (uint32_t)position < (uint32_t)axis.size;
+    const bool is_within = (uint32_t)position < (uint32_t)axis.size;
+    return (axis.pad_left | axis.pad_right) == 0 || is_within;
 }
 
 /* Whether a tap of a window is a real element, and not padding. */
 TW_DEVICE bool tw_conv_is_inside(tw_conv_args args, tw_conv_place corner, tw_conv_place way)
 {
-    return tw_conv_axis_holds(args.d, corner.z + way.z) &&
-           tw_conv_axis_holds(args.h, corner.y + way.y) &&
-           tw_conv_axis_holds(args.w, corner.x + way.x);
+    const bool in_depth = tw_conv_axis_holds(args.d, corner.z + way.z);
+    const bool in_height = tw_conv_axis_holds(args.h, corner.y + way.y);
+    const bool in_width = tw_conv_axis_holds(args.w, corner.x + way.x);
+    return in_depth & in_height & in_width; /* && would become branches. */
 }
 
 /* `filter` counts over all groups. */

@@ -18,22 +18,24 @@ enum { TW_MASKED_TAPS = 32 };
 
 TW_DEVICE uint32_t tw_padding_bits(tw_conv_axis axis, int corner)
 {
-    uint32_t bits = 0;
-    TW_UNROLL
-    for (int tap = 0; tap < axis.window; ++tap)
-        bits |= (uint32_t)!tw_conv_axis_holds(axis, corner + tap * axis.dilation) << tap;
-    return bits;
+    if ((axis.pad_left | axis.pad_right) == 0)
+        return 0;
+    const int first = tw_min(tw_ceil_div(tw_max(-corner, 0), axis.dilation), axis.window);
+    const int end = tw_min(tw_ceil_div(tw_max(axis.size - corner, 0), axis.dilation), axis.window);
+    return (1U << axis.window) - (1U << end) + (1U << first) - 1U;
 }
 
+/* A row past the last pixel has every bit set. */
 TW_DEVICE tw_implicit_line tw_implicit_row(tw_conv_args args, bool is_masked, int group, int pixel)
 {
-    tw_implicit_line row = {tw_conv_corner(args, pixel), 0};
+    tw_implicit_line row = {tw_conv_corner(args, tw_min(pixel, args.m - 1)), 0};
     row.place.offset += group * args.group_channels * args.channel_step;
     if (is_masked)
         row.bits = (tw_padding_bits(args.d, row.place.z) << args.h.window |
                     tw_padding_bits(args.h, row.place.y))
                        << args.w.window |
                    tw_padding_bits(args.w, row.place.x);
+    row.bits = pixel < args.m ? row.bits : UINT32_MAX;
     return row;
 }
 
@@ -62,8 +64,8 @@ TW_DEVICE tw_implicit_line tw_implicit_column(tw_conv_args args, bool is_masked,
 TW_DEVICE bool tw_implicit_is_real(tw_conv_args args, bool is_masked, tw_implicit_line row,
                                    tw_implicit_line column)
 {
-    return is_masked ? (row.bits & column.bits) == 0
-                     : tw_conv_is_inside(args, row.place, column.place);
+    const bool is_inside = tw_conv_is_inside(args, row.place, column.place);
+    return is_masked ? (row.bits & column.bits) == 0 : (row.bits == 0) & is_inside;
 }
 
 /* What one block computes. The filter counts within the group. */

@@ -93,12 +93,9 @@ typedef struct tw_divisor {
 
 TW_SHARED_CODE tw_divisor tw_divisor_of(int64_t value)
 {
-    /* The bits of value - 1, counted in a fixed number of steps, so that a constant stays one. */
-    uint32_t shift = 0, rest = (uint32_t)(value - 1);
-    for (uint32_t step = 16; step > 0; step /= 2)
-        if (rest >> step)
-            rest >>= step, shift += step;
-    shift += rest;
+    uint32_t shift = 0;
+    while (INT64_C(1) << shift < value)
+        ++shift;
     const uint64_t excess = (UINT64_C(1) << shift) - (uint64_t)value;
     const tw_divisor divisor = {
         (uint32_t)value, (uint32_t)(((excess << 32) + (uint64_t)value - 1) / (uint64_t)value),

@@ -84,23 +84,23 @@ TW_DEVICE tw_vec tw_panel_fetch(tw_panel panel, char *shared, int turn, int piec
     return tw_vec_load_if(TW_FORMAT(TW_INT8, bytes), wanted, from, zeros);
 }
 
-/* Joins the pieces of a turn into chunks. For pieces that lie across rows, this transposes them. */
-TW_DEVICE void tw_panel_deposit(tw_panel panel, char *shared, int turn, const tw_vec *pieces)
+/* Joins the pieces of a turn into the chunk of its row `r`. Pieces that lie across rows are thereby
+ * transposed. */
+TW_DEVICE void tw_panel_deposit(tw_panel panel, char *shared, int turn, int r, const tw_vec *pieces)
 {
     if (tw_panel_is_copied(panel) || !tw_panel_has_turn(panel, turn))
         return;
     const int piece_bytes = panel.along * panel.element_bytes, unit = tw_min(piece_bytes, 4);
+    uint32_t chunk[TW_VEC_WORDS] = {0};
+    /* With a constant step it unrolls before inlining, or older compilers would spill `pieces`. */
     TW_UNROLL
-    for (int r = 0; r < panel.across; ++r) {
-        uint32_t chunk[TW_VEC_WORDS] = {0};
-        TW_UNROLL
-        for (int to = 0; to < TW_CHUNK_BYTES; to += unit) {
+    for (int to = 0; to < TW_CHUNK_BYTES; ++to)
+        if (to % unit == 0) {
             const int from = r * panel.element_bytes + to % piece_bytes;
             const uint32_t bits = pieces[to / piece_bytes].word[from / 4] >> 8 * (from % 4);
             chunk[to / 4] |= (bits & UINT32_MAX >> (32 - 8 * unit)) << 8 * (to % 4);
         }
-        tw_raw_store(shared + tw_panel_offset(panel, turn, r), chunk, TW_CHUNK_BYTES);
-    }
+    tw_raw_store(shared + tw_panel_offset(panel, turn, r), chunk, TW_CHUNK_BYTES);
 }
 
 /* TW_FETCHED ends the fetches of a step. After TW_AWAIT_FETCHES, and a barrier, all steps but the

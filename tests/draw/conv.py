@@ -12,6 +12,11 @@ KNOBS = {
         "vector": [1, 2, 4, 4, 8, 8, 16],
         "split_k": [1, 1, 1, 2, 3],
     },
+    "blocked": {
+        "block_tile": [(12, 16, 7), (12, 32, 20), (24, 32, 64), (48, 64, 256)],
+        "register_tile": [(1, 16), (3, 4), (4, 8), (6, 16), (2, 32)],
+    },
+    "channelwise": {"rows": [1, 3, 28], "channels": [8, 16, 64], "pixels": [1, 3, 4, 8]},
 }
 
 
@@ -56,4 +61,7 @@ def draw_settings(rng):
 
 
 def draw(rng, algorithm):
+    if algorithm.algorithm == "channelwise":
+        counts = dict.fromkeys(("groups", "channels", "filters"), rng.choice([1, 5, 16, 21, 40]))
+        return draw_settings(rng) | counts, KNOBS["channelwise"]
     return draw_settings(rng), KNOBS[algorithm.algorithm]

@@ -31,13 +31,15 @@
 
 enum { TW_RAW_SUMS = TW_MATRIX == TW_WMMA_GFX11 || TW_MATRIX == TW_WMMA_GFX12 ? 8 : 4 };
 
-typedef struct tw_raw_sums {
 #ifdef __HIP__
-    /* As one value, it stays in neighbouring registers from one instruction to the next. */
-    float __attribute__((ext_vector_type(TW_RAW_SUMS))) value;
+/* As one value, they stay in neighbouring registers from one instruction to the next. */
+typedef float tw_raw_floats __attribute__((ext_vector_type(TW_RAW_SUMS)));
 #else
-    float value[TW_RAW_SUMS];
+typedef float tw_raw_floats[TW_RAW_SUMS];
 #endif
+
+typedef struct tw_raw_sums {
+    tw_raw_floats value;
 } tw_raw_sums;
 
 TW_SHARED_CODE bool tw_has_matrix_instruction(int dtype)

@@ -3,18 +3,19 @@
 import functools
 
 from tilewright.ops.conv.base import CONV_TRAITS, GEMM_TRAITS, Generic, GenericGemm, small_problem
+from tilewright.ops.conv.cpu import Blocked, BlockedGemm, Channelwise
 from tilewright.ops.conv.implicit import Implicit, ImplicitGemm
 from tilewright.ops.kernel import Operator
 
 CONV = Operator(
     "conv",
-    (Generic, Implicit),
+    (Generic, Implicit, Blocked, Channelwise),
     CONV_TRAITS,
     functools.partial(small_problem, "conv"),
 )
 GEMM = Operator(
     "gemm",
-    (GenericGemm, ImplicitGemm),
+    (GenericGemm, ImplicitGemm, BlockedGemm),
     GEMM_TRAITS,
     functools.partial(small_problem, "gemm"),
 )

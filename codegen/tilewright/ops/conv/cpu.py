@@ -1,0 +1,165 @@
+"""The CPU's algorithms: `blocked` for any convolution or GEMM, and `channelwise` for depthwise."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from tilewright.ops.conv.base import ConvKernel
+from tilewright.ops.kernel import Knob, Specialization, Tile, advice, rule, times
+from tilewright.ops.problem import Problem
+from tilewright.targets import Target
+
+EXACT_INT8_TERMS = 1024  # TW_EXACT_INT8_TERMS
+MOST_STACK_BYTES = 2**20
+SEGMENT_BYTES = 20  # sizeof(tw_segment)
+LONGEST_SPAN = 128  # That TW_UNROLL unrolls.
+
+
+def _lanes(target: Target) -> int:
+    return target.widest_vector(4)
+
+
+def _registers(target: Target) -> int:
+    return 32 if target.chip == "avx512" else 16
+
+
+def _rounded_up(length: int, unit: int) -> int:
+    return max(math.ceil(length / unit), 1) * unit
+
+
+@dataclass(frozen=True, eq=False)
+class CpuKernel(ConvKernel):
+    platforms = ("cpu",)
+
+    @property
+    def stack_bytes(self) -> int:
+        raise NotImplementedError
+
+    def _stack_excess(self) -> Iterator[str]:
+        if self.stack_bytes > MOST_STACK_BYTES:
+            yield f"a task needs {self.stack_bytes} bytes of stack; the most is {MOST_STACK_BYTES}"
+
+
+@dataclass(frozen=True, eq=False)
+class Blocked(CpuKernel):
+    algorithm = "blocked"
+
+    block_tile: Tile  # Pixels x filters x terms of a step.
+    register_tile: Tile  # Pixels x filters.
+
+    @classmethod
+    def default_knobs(cls, subject: Problem, target: Target) -> dict[str, Knob]:
+        """Tiles come in few sizes, so that problems share their kernels."""
+        m, n, lanes = subject.facts["m"], subject.facts["n"], _lanes(target)
+        if m <= 2:  # Only the weights' way from memory counts, so they are read in long runs.
+            return {"block_tile": (max(m, 1), 64, 1024), "register_tile": (max(m, 1), 2 * lanes)}
+        if n <= lanes:
+            return {"block_tile": (96, lanes, 256), "register_tile": (12, lanes)}
+        rows = 12 if _registers(target) == 32 else 6
+        # A small product is cut finer, to leave work for every thread.
+        block = (192, 128, 256) if m * n >= 2**18 else (96, 64, 256)
+        return {"block_tile": block, "register_tile": (rows, 2 * lanes)}
+
+    @property
+    def pitch(self) -> int:
+        """Between packed windows: an odd number of cache lines, so they fall in different sets."""
+        return _rounded_up(self.block_tile[2], 32) + 16
+
+    @property
+    def stack_bytes(self) -> int:
+        m, n, step = self.block_tile
+        floats = m * self.pitch + m * n + step * self.register_tile[1]
+        return 4 * floats + 2 * step * SEGMENT_BYTES
+
+    @rule
+    def tiles_have_their_axes(self, target: Target) -> Iterator[str]:
+        if len(self.block_tile) != 3:
+            yield f"block_tile is {times(self.block_tile)}, but must be MxNxK, as in 192x128x256"
+        if len(self.register_tile) != 2:
+            yield f"register_tile is {times(self.register_tile)}, but must be MxN, as in 6x16"
+
+    @rule
+    def register_tile_divides_block(self, target: Target) -> Iterator[str]:
+        if any(a % b for a, b in zip(self.block_tile, self.register_tile, strict=False)):
+            yield f"{times(self.register_tile)} does not divide {times(self.block_tile)}"
+
+    @rule
+    def tile_fits_registers(self, target: Target) -> Iterator[str]:
+        pixels, filters = self.register_tile
+        vectors, rest = divmod(filters, _lanes(target))
+        if rest:
+            yield f"{filters} filters do not fill registers of {_lanes(target)} lanes"
+        if pixels * vectors > _registers(target) - 2:
+            yield f"the sums take {pixels * vectors} of {target}'s {_registers(target)} registers"
+
+    @rule
+    def step_sums_exactly(self, target: Target) -> Iterator[str]:
+        if self.dtype == "int8" and self.block_tile[2] > EXACT_INT8_TERMS:
+            yield f"a step is {self.block_tile[2]}, but fp32 sums {EXACT_INT8_TERMS} int8 exactly"
+
+    @rule
+    def blocks_fit_stack(self, target: Target) -> Iterator[str]:
+        yield from self._stack_excess()
+
+    @advice
+    def tiles_suit_problem(self, target: Target) -> Iterator[str]:
+        m, n = self.facts["m"], self.facts["n"]
+        if self.register_tile[0] >= 2 * m or self.register_tile[1] >= 2 * max(n, _lanes(target)):
+            yield "half of the register tile would be empty"
+        if self.block_tile[0] < min(m, 24):
+            yield "the weights would be packed anew for every few pixels"
+
+
+class BlockedGemm(Blocked):
+    op = "gemm"
+    specializations = (Specialization.NONE, Specialization.SHAPE)
+
+
+@dataclass(frozen=True, eq=False)
+class Channelwise(CpuKernel):
+    algorithm = "channelwise"
+    specializations = (Specialization.WINDOW, Specialization.SHAPE)
+
+    rows: int
+    channels: int
+    pixels: int
+
+    @classmethod
+    def default_knobs(cls, subject: Problem, target: Target) -> dict[str, Knob]:
+        return {"rows": 28, "channels": 256, "pixels": 8 if subject.facts["output_w"] > 4 else 4}
+
+    @property
+    def span(self) -> int:
+        """The input's columns under a tile."""
+        return (self.pixels - 1) * self.axes[-1].stride + self.axes[-1].extent
+
+    @property
+    def stack_bytes(self) -> int:
+        return 4 * self.channels * self.facts["taps"]
+
+    def fixed_facts(self) -> Iterator[str]:
+        yield from super().fixed_facts()
+        yield from ("group_channels", "n")
+
+    @rule
+    def problem_is_depthwise(self, target: Target) -> Iterator[str]:
+        if (self.facts["group_channels"], self.facts["n"]) != (1, 1):
+            yield "it takes one channel and one filter in each group"
+
+    @rule
+    def tile_fits_registers(self, target: Target) -> Iterator[str]:
+        if self.channels % _lanes(target):
+            yield f"{self.channels} channels do not fill registers of {_lanes(target)} lanes"
+        if self.pixels > _registers(target) - 2:
+            yield f"the sums take {self.pixels} of {target}'s {_registers(target)} registers"
+        if self.span > LONGEST_SPAN:
+            yield f"a tile spans {self.span} columns of the input, but the most is {LONGEST_SPAN}"
+
+    @rule
+    def window_sums_exactly(self, target: Target) -> Iterator[str]:
+        if self.dtype == "int8" and self.facts["taps"] > EXACT_INT8_TERMS:
+            yield f"there are {self.facts['taps']} taps, but fp32 sums {EXACT_INT8_TERMS} exactly"
+
+    @rule
+    def weights_fit_stack(self, target: Target) -> Iterator[str]:
+        yield from self._stack_excess()
