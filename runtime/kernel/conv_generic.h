@@ -6,7 +6,11 @@
 
 #include "kernel/conv.h"
 
-enum { TW_GENERIC_PIXELS = 8, TW_GENERIC_FILTERS = 2, TW_GENERIC_CONV_BLOCK = 64 };
+enum {
+    TW_GENERIC_PIXELS = 8,
+    TW_GENERIC_FILTERS = TW_COOPERATIVE ? 2 : 8, /* The CPU's compiler makes vectors of them. */
+    TW_GENERIC_CONV_BLOCK = 64
+};
 
 typedef struct tw_generic_conv_args {
     tw_buffers buffers;

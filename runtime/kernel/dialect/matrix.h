@@ -42,12 +42,25 @@ typedef struct tw_raw_sums {
     tw_raw_floats value;
 } tw_raw_sums;
 
+#define TW_HAS_MATRIX_INSTRUCTION(dtype)                   \
+    ((int)(dtype) == TW_FP16   ? TW_MATRIX != TW_NO_MATRIX \
+     : (int)(dtype) == TW_BF16 ? TW_MATRIX >= TW_MFMA      \
+                               : (int)(dtype) == TW_INT8 && TW_MATRIX == TW_MMA)
+
 TW_SHARED_CODE bool tw_has_matrix_instruction(int dtype)
 {
-    return dtype == TW_FP16   ? TW_MATRIX != TW_NO_MATRIX
-           : dtype == TW_BF16 ? TW_MATRIX >= TW_MFMA
-                              : dtype == TW_INT8 && TW_MATRIX == TW_MMA;
+    return TW_HAS_MATRIX_INSTRUCTION(dtype);
 }
+
+/* For the loop over a step's chunks. Given many multiply-adds at once, AMD's compiler loads all
+ * their operands first, and runs out of registers. */
+#ifdef __HIP__
+#define TW_PRAGMA(text) _Pragma(#text)
+#define TW_UNROLL_CHUNKS(dtype) \
+    TW_PRAGMA(clang loop unroll_count(TW_HAS_MATRIX_INSTRUCTION(dtype) ? 16 : 1))
+#else
+#define TW_UNROLL_CHUNKS(dtype) TW_UNROLL
+#endif
 
 #if defined(TW_SIM)
 
