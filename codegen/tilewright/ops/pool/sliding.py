@@ -1,0 +1,111 @@
+"""`sliding`: a block slides down columns and then along rows. For wide windows that overlap."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from tilewright.ops.kernel import COOPERATIVE_PLATFORMS, Knob, Specialization, Tile, advice, rule
+from tilewright.ops.pool.base import (
+    Axis,
+    axes_of,
+    overlap_of,
+    rank_of,
+    widest_channel_vector,
+)
+from tilewright.ops.pool.kinds import AcrossChannels, Separable
+from tilewright.ops.problem import Problem
+from tilewright.targets import Target
+
+# What every GPU allows a block, and little enough that several blocks share a compute unit.
+TABLE_BYTES = 65536
+LONGEST_SPAN = 96
+
+
+def _even_tile(axis: Axis, most: int) -> int:
+    """Cuts the axis into equal tiles, whose taps fit 32 vector registers if they can."""
+    most = min(most, max((32 - axis.extent) // axis.stride + 1, 8))
+    return math.ceil(axis.output / math.ceil(axis.output / most))
+
+
+@dataclass(frozen=True, eq=False)
+class Sliding(Separable, AcrossChannels):
+    algorithm = "sliding"
+    platforms = COOPERATIVE_PLATFORMS
+    specializations = (Specialization.WINDOW, Specialization.SHAPE)
+
+    slice: int
+
+    @classmethod
+    def default_knobs(cls, subject: Problem, target: Target) -> dict[str, Knob]:
+        vector = widest_channel_vector(subject, target)
+        vector = min(vector, 4) if subject.settings["mode"] == "avg" else vector
+        _, height, width = axes_of(subject)
+        if rank_of(subject) == 3:
+            tile: Tile = (4, _even_tile(height, 4), _even_tile(width, 7))
+        else:
+            tile = (_even_tile(height, 20), _even_tile(width, 20))[-rank_of(subject) :]
+        # Eight vectors are a cache line, but tall bands of them leave room for too few blocks.
+        vectors = max(
+            1, min(4 if math.prod(tile[:-1]) > 16 else 8, subject.facts["pixel"] // vector)
+        )
+        return {
+            "block": 128,
+            "slice": 1 << (vectors.bit_length() - 1),
+            "tile": tile,
+            "vector": vector,
+        }
+
+    @property
+    def table_bytes(self) -> int:
+        return TABLE_BYTES
+
+    @property
+    def column_bytes(self) -> int:
+        depth, height, _ = self.padded(self.tile)
+        return depth * height * self.slice * self.state_bytes
+
+    @property
+    def results_in_registers(self) -> int:
+        depth, height, width = self.padded(self.tile)
+        return max(depth * height, width)
+
+    @rule
+    def taps_are_neighbours(self, target: Target) -> Iterator[str]:
+        if any(axis.dilation > 1 for axis in self.axes[1:]):
+            yield "sliding needs a dilation of 1 along H and W"
+
+    @rule
+    def slice_divides_block(self, target: Target) -> Iterator[str]:
+        if self.block % self.slice:
+            yield f"slice is {self.slice}, which does not divide the block of {self.block}"
+
+    @rule
+    def span_fits_registers(self, target: Target) -> Iterator[str]:
+        depth, height, width = self.spans
+        if (taps := max(depth * height, width)) > LONGEST_SPAN:
+            yield f"a thread would hold {taps} taps; the limit is {LONGEST_SPAN}"
+
+    @rule
+    def tile_fits_shared_memory(self, target: Target) -> Iterator[str]:
+        needed = self.spans[2] * self.column_bytes
+        if needed > TABLE_BYTES:
+            yield (
+                f"the columns under one tile need {needed} bytes of shared memory, but the table "
+                f"has {TABLE_BYTES}; use a smaller tile, slice or vector"
+            )
+
+    @advice
+    def windows_overlap_enough(self, target: Target) -> Iterator[str]:
+        if overlap_of(self.subject) < 16:
+            yield f"each input is in only {overlap_of(self.subject):.1f} windows"
+
+    @advice
+    def slice_has_channels(self, target: Target) -> Iterator[str]:
+        if self.slice * self.vector > self.subject.facts["pixel"]:
+            yield f"a slice of {self.slice} vectors is more than a pixel holds"
+
+    @advice
+    def taps_stay_in_registers(self, target: Target) -> Iterator[str]:
+        needed = max(self.spans[1:]) * self.state_bytes // 4
+        if needed > 160:
+            yield f"a line of taps takes {needed} registers"
