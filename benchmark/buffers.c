@@ -59,8 +59,8 @@ static tw_filling filling_of(const tw_task *task, int input, tw_pattern pattern)
                           .channel_step = at_least_one(tensor->strides[1]),
                           .channels = at_least_one(tensor->shape[1]),
                           .batch_step = at_least_one(tensor->strides[0])};
-    if (task->problem.op == TW_REDUCE)
-        tw_fit_filling_to_reduction(task, &filling);
+    if (tw_operator_of(task)->fit_filling)
+        tw_operator_of(task)->fit_filling(task, input, &filling);
     return filling;
 }
 

@@ -2,6 +2,7 @@
 #ifndef TW_BENCHMARK_OPERATOR_H
 #define TW_BENCHMARK_OPERATOR_H
 
+#include "problem/error.h"
 #include "problem/task.h"
 #include "sweep.h"
 
@@ -26,6 +27,9 @@ typedef struct tw_operator {
     /* An element of an input that holds indices, picked by a random number. NULL if none does. */
     int64_t (*some_index)(const tw_task *task, int64_t offset, uint32_t random);
 
+    /* Adapts the seeded values of an input. NULL if those for pooling will do. */
+    void (*fit_filling)(const tw_task *task, int input, tw_filling *filling);
+
     const tw_flag *flags; /* Ends with a null name. */
     /* Prints the heading of a benchmark's report. */
     void (*print)(const tw_task *task, const char *kernel);
@@ -33,10 +37,18 @@ typedef struct tw_operator {
 
 const tw_operator *tw_operator_of(const tw_task *task);
 
-extern const tw_operator tw_pool_operator, tw_pool_bwd_operator, tw_reduce_operator;
+extern const tw_operator tw_pool_operator, tw_pool_bwd_operator, tw_reduce_operator,
+    tw_conv_operator, tw_gemm_operator;
 
 /* The tolerance for a sum, in fp32, of `terms` numbers whose magnitudes add up to `magnitude`,
  * which is then scaled once and rounded to `dtype`. */
 tw_tolerance tw_sum_tolerance(int dtype, int64_t terms, double magnitude);
+
+/* Takes whole periods off `length` while it stays above `least`. What divides both the length and
+ * the period still divides the result, so a kernel that took the one takes the other. */
+int64_t tw_shortened(int64_t length, int64_t least, int64_t period);
+
+/* As in "NHWC = 1x16x16x32". */
+void tw_append_image_shape(tw_text *text, int layout, const tw_tensor *tensor);
 
 #endif

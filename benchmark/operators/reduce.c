@@ -19,8 +19,10 @@ static bool is_extreme(const tw_task *task)
     return mode == TW_MAX || mode == TW_MIN || mode == TW_AMAX;
 }
 
-void tw_fit_filling_to_reduction(const tw_task *task, tw_filling *filling)
+/* A reduction's input has no channels, so its outputs take their place. */
+static void fit_filling(const tw_task *task, int input, tw_filling *filling)
 {
+    (void)input;
     const tw_axes kept = tw_reduction_of(task).kept;
     filling->role = task->problem.mode == TW_PROD ? TW_FACTORS
                     : is_extreme(task)            ? TW_CONTENDERS
@@ -126,6 +128,7 @@ const tw_operator tw_reduce_operator = {
     .terms = terms,
     .tolerance = tolerance,
     .neighbours = neighbours,
+    .fit_filling = fit_filling,
     .flags = flags,
     .print = print,
 };

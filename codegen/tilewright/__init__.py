@@ -4,14 +4,21 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from tilewright.arrays.conv import conv, gemm
     from tilewright.arrays.pool import pool, pool_backward
     from tilewright.arrays.reduce import reduce
 
 __version__ = "0.1.0"
-__all__ = ["pool", "pool_backward", "reduce"]
+__all__ = ["conv", "gemm", "pool", "pool_backward", "reduce"]
 
 # Imported on first use, so that the command line does not wait for NumPy.
-_MODULES = {"pool": "pool", "pool_backward": "pool", "reduce": "reduce"}
+_MODULES = {
+    "pool": "pool",
+    "pool_backward": "pool",
+    "conv": "conv",
+    "gemm": "conv",
+    "reduce": "reduce",
+}
 
 
 def __getattr__(name: str) -> object:

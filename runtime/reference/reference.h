@@ -23,6 +23,9 @@ void tw_reference_pool_bwd(const tw_task *task, tw_source source, const int64_t 
                            double *results);
 
 void tw_reference_reduce(const tw_task *task, tw_source source, const int64_t *at, double *results);
+void tw_reference_gemm(const tw_task *task, tw_source source, const int64_t *at, double *results);
+
+void tw_reference_conv(const tw_task *task, tw_source source, const int64_t *at, double *results);
 
 /* An index that a forward pass could have written at `offset`, picked by a random number. */
 int64_t tw_reference_some_index(const tw_task *task, int64_t offset, uint32_t random);

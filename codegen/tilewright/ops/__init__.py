@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping
 
-from tilewright.ops import pool, reduce
+from tilewright.ops import conv, pool, reduce
 from tilewright.ops.kernel import Kernel, Operator, Specialization, Tile
 from tilewright.ops.problem import Problem
 
 OPERATORS: Mapping[str, Operator] = {
-    operator.name: operator for operator in (pool.FORWARD, pool.BACKWARD, reduce.REDUCE)
+    operator.name: operator
+    for operator in (pool.FORWARD, pool.BACKWARD, reduce.REDUCE, conv.CONV, conv.GEMM)
 }
 
 
