@@ -22,7 +22,11 @@ static tw_status measure(const tw_kernel *kernel, const tw_options *options, fin
 {
     tw_timer *timer = NULL;
     TW_TRY(tw_timer_create(&options->task, options->timing != TW_TIME_COLD, &timer));
-    const tw_race race = {{kernel}, 1, true, (int)options->warmup, (int)options->repeat};
+    const tw_race race = {.kernels = {kernel},
+                          .kernel_count = 1,
+                          .with_floor = true,
+                          .warmups = (int)options->warmup,
+                          .rounds = (int)options->repeat};
     tw_race_result result = {0};
     found->is_timed = options->timing != TW_TIME_NONE;
     found->is_warm = tw_timer_is_warm(timer);

@@ -153,14 +153,14 @@ static tw_status record(rival *r, int warmups)
     return TW_OK;
 }
 
-static tw_status run_rounds(rival *rivals, int count, const tw_race *race)
+static tw_status run_rounds(rival *rivals, int count, const tw_race *race, int *rounds)
 {
     int order[TW_MAX_RIVALS + COPIES];
     for (int i = 0; i < count; ++i) {
         TW_TRY(record(&rivals[i], race->warmups));
         order[i] = i;
     }
-    for (int round = 0; round < race->rounds; ++round)
+    for (int round = 0; round < *rounds; ++round) {
         for (int i = 0; i < count; ++i) {
             const int drawn = i + (int)(tw_hash((uint32_t)round, i) % (uint32_t)(count - i));
             const int next = order[drawn];
@@ -168,6 +168,9 @@ static tw_status run_rounds(rival *rivals, int count, const tw_race *race)
             order[i] = next;
             TW_TRY(tw_replay_time(rivals[next].replay, &rivals[next].samples[round]));
         }
+        if (race->too_slow > 0 && rivals[0].samples[0] / rivals[0].steps > race->too_slow)
+            *rounds = 1;
+    }
     return TW_OK;
 }
 
@@ -204,10 +207,11 @@ tw_status tw_timer_race(tw_timer *timer, const tw_race *race, tw_race_result *re
     for (int i = 0; i < count; ++i)
         rivals[i].samples = samples + (ptrdiff_t)i * race->rounds;
 
-    const tw_status status = run_rounds(rivals, count, race);
+    int rounds = race->rounds;
+    const tw_status status = run_rounds(rivals, count, race, &rounds);
     *result = (tw_race_result){.floor = {INFINITY, 0}};
     for (int i = 0; i < count; ++i) {
-        const tw_timing timing = summarise(&rivals[i], race->rounds);
+        const tw_timing timing = summarise(&rivals[i], rounds);
         if (i < race->kernel_count)
             result->kernels[i] = timing;
         else if (timing.microseconds < result->floor.microseconds)

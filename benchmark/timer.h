@@ -19,6 +19,7 @@ typedef struct tw_race {
     int kernel_count;
     bool with_floor;
     int warmups, rounds;
+    double too_slow; /* Unless zero: if the first rival takes longer, one round is enough. */
 } tw_race;
 
 typedef struct tw_race_result {

@@ -5,7 +5,7 @@
  *
  *   problem TEXT    ok FLOOR_US IS_WARM
  *   load PATH       ok
- *   try NAME        ok TIME_US SPREAD, or wrong REASON
+ *   try NAME SLOW   ok TIME_US SPREAD, or wrong REASON; above SLOW us, it is timed only once
  *   race NAME...    ok FLOOR_US SPREAD, then TIME_US SPREAD for each
  *
  * or with "unsupported", "crashed" or "fault" (of the machine, not the kernel) and a reason. The
@@ -97,9 +97,11 @@ static void append_timing(tw_text *answer, tw_timing timing)
     tw_append(answer, " %.9g %.4g", timing.microseconds, timing.spread);
 }
 
-static tw_status try_kernel(worker *w, const char *name, tw_text *answer)
+static tw_status try_kernel(worker *w, char *arguments, tw_text *answer)
 {
+    const char *name = strsep(&arguments, " ");
     tw_race race = {.kernel_count = 1, .rounds = SCREENING_ROUNDS};
+    race.too_slow = arguments ? strtod(arguments, NULL) : 0;
     tw_verdict verdict;
     TW_TRY(find_kernel(w, name, &race.kernels[0]));
     TW_TRY(tw_check(w->checker, race.kernels[0], &verdict));

@@ -12,9 +12,11 @@ import pytest
 
 from tilewright.devices import availability, choose_target, is_present
 from tilewright.resources import ROOT
-from tilewright.results.store import StoredProblem, open_store
+from tilewright.results.records import StoredProblem
+from tilewright.results.store import open_store
 from tilewright.targets import GPU_PLATFORMS, Target
-from tilewright.tune.tuner import Contest, tune
+from tilewright.tune.ledger import Contest
+from tilewright.tune.tuner import tune
 
 ENVIRONMENT = {"PYTHONPATH": os.pathsep.join([str(ROOT / "codegen"), *sys.path])}
 

@@ -8,7 +8,7 @@ from support import contest, runnable, tuned
 from tilewright.compiler.render import render
 from tilewright.ops import OPERATORS, kernel_from_entry
 from tilewright.ops.problem import Problem
-from tilewright.results.store import Outcome
+from tilewright.results.records import Outcome
 
 SHAPE = "op=pool dtype=fp16 layout=nhwc batch=2 channels=16 size=12x12 window=3 stride=2 pad=1"
 MAX = Problem.parse(f"{SHAPE} mode=max")

@@ -93,6 +93,7 @@ def test_no_kernel_left_names_the_rules():
         ("    mode: max\n", "", r"9: problems\[0\]: mode is missing"),
         ("[9, 11]", "[9, [11]]", "14: .*a flat list"),
         ("[9, 11]", "[9, 11", "15: this is not valid YAML"),
+        ("pad: 1", "pad:\xa01", r"1[89]: .*a no-break space"),
         ("op: pool\n", "", r"2: kernels\[0\]: op is missing"),
         ("op: pool", "op: pool\nformat: 2", "2: format: .*upgrade"),
         ("op: pool", "op: pool\ntarget: gpu", "2: target: unknown target 'gpu'"),

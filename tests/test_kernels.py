@@ -12,7 +12,7 @@ from drawn import algorithms_for, drawn_kernels
 from support import contest, program, run, runnable, tuned
 from tilewright.compiler.modules import ModuleBuilder, build_with_benchmark
 from tilewright.compiler.render import render
-from tilewright.results.store import Outcome
+from tilewright.results.records import Outcome
 from tilewright.toolchain import toolchain_for
 
 SEED = os.environ.get("TILEWRIGHT_TEST_SEED", "0")

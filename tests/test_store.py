@@ -4,17 +4,17 @@ from pathlib import Path
 import pytest
 
 from tilewright.errors import InputError
-from tilewright.results import store as stores
-from tilewright.results.standing import ranked
-from tilewright.results.store import (
+from tilewright.results import schema
+from tilewright.results.records import (
     Measurement,
     Outcome,
     Setup,
     StoredKernel,
     StoredProblem,
     Timing,
-    open_store,
 )
+from tilewright.results.standing import ranked
+from tilewright.results.store import open_store
 
 PATH = Path("results.db")
 SETUP = Setup("cuda:sm_90", "a card", "nvcc 13", "-O3")
@@ -73,8 +73,8 @@ def test_foreign_store_is_refused_and_left_alone(statement, message):
 def test_migration_keeps_results(monkeypatch):
     fill(measurement("a", screening=7.0))
     step = ("ALTER TABLE kernels ADD COLUMN note TEXT",)
-    monkeypatch.setattr(stores, "MIGRATIONS", (*stores.MIGRATIONS, step))
-    monkeypatch.setattr(stores, "FORMAT", stores.FORMAT + 1)
+    monkeypatch.setattr(schema, "MIGRATIONS", (*schema.MIGRATIONS, step))
+    monkeypatch.setattr(schema, "FORMAT", schema.FORMAT + 1)
     with open_store(PATH, create=False) as store:
         assert store.measurements(SETUP, PROBLEM.text)["digest of a"].timing.time_us == 7.0
     with sqlite3.connect(PATH) as db:

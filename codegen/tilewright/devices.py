@@ -3,7 +3,8 @@
 import functools
 import os
 import subprocess
-from dataclasses import dataclass
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from tilewright import resources
@@ -20,6 +21,7 @@ class Device:
     product: str
     architecture: str
     compute_units: int
+    visible_count: int = field(default=1, compare=False)  # With those beside it.
 
     def __str__(self) -> str:
         units = f"{self.compute_units} compute unit{'s' if self.compute_units > 1 else ''}"
@@ -33,16 +35,19 @@ def is_present(platform: str) -> bool:
 
 
 @functools.cache
-def probe(platform: str) -> Device:
-    """Asks in a process of its own, so that this one never holds the GPU."""
+def probe(platform: str, only: str | None = None) -> Device:
+    """The first device, or the GPU named `only`. Asked in a process that then lets go of it."""
     toolchain = toolchain_for(Target.named(platform))
     sources = resources.files("runtime/device/probe.c", "runtime/problem/error.c")
     program = toolchain.build(sources + toolchain.sources("device_sources"), shared=False)
-    done = subprocess.run([program], capture_output=True, text=True, errors="replace", check=False)
+    environment = os.environ | ({_VISIBLE_DEVICES[platform]: only} if only else {})
+    done = subprocess.run(
+        [program], env=environment, capture_output=True, text=True, errors="replace", check=False
+    )
     if done.returncode != 0:
         raise MachineError(done.stderr.strip() or f"asking for the {platform} device failed")
-    architecture, units, product = done.stdout.splitlines()[-3:]
-    return Device(product.strip(), architecture, int(units))
+    count, architecture, units, product = done.stdout.splitlines()[-4:]
+    return Device(product.strip(), architecture, int(units), int(count))
 
 
 def _present_chip(platform: str) -> str:
@@ -81,6 +86,18 @@ def device_for(target: Target) -> Device:
     if target.chip not in runnable:
         raise MachineError(f"{target} code cannot run on {device}")
     return device
+
+
+def devices_for(target: Target) -> list[tuple[Device, dict[str, str]]]:
+    """All that run a target's code here, each with the environment that shows it alone."""
+    if target.platform not in GPU_PLATFORMS or probe(target.platform).visible_count == 1:
+        return [(device_for(target), {})]
+    variable, count = _VISIBLE_DEVICES[target.platform], probe(target.platform).visible_count
+    names = os.environ.get(variable, ",".join(map(str, range(count)))).split(",")[:count]
+    with ThreadPoolExecutor(count) as pool:
+        gpus = zip(pool.map(functools.partial(probe, target.platform), names), names, strict=True)
+    suitable = [(gpu, {variable: name}) for gpu, name in gpus if gpu.architecture == target.chip]
+    return suitable or [(device_for(target), {})]  # Which then says why not.
 
 
 @dataclass(frozen=True)

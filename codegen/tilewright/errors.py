@@ -9,6 +9,10 @@ class WrongResultError(TilewrightError):
     exit_status = 1
 
 
+class SlowdownError(TilewrightError):
+    exit_status = 1
+
+
 class InputError(TilewrightError, ValueError):
     """A bad config, flag or argument."""
 

@@ -1,11 +1,14 @@
 """Finds a target's compilers, and runs them through the cache."""
 
+import contextlib
 import functools
 import os
 import re
 import shlex
 import shutil
+import signal
 import subprocess
+import threading
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -27,9 +30,12 @@ class CompileError(MachineError):
     """A compiler refused its input. Unless the input is a candidate kernel, that is fatal."""
 
 
+_running: dict[int, subprocess.Popen[str]] = {}  # By the thread that waits for each.
+
+
 def run_compiler(command: Sequence[str | Path]) -> str:
     """Returns what the compiler printed."""
-    done = subprocess.run(
+    with subprocess.Popen(
         command,
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
@@ -37,14 +43,26 @@ def run_compiler(command: Sequence[str | Path]) -> str:
         text=True,
         errors="replace",
         env=os.environ | {"LC_ALL": "C"},
-        check=False,
-    )
-    if done.returncode == 0:
-        return done.stdout
-    message = f"{command[0]} failed:\n{done.stdout.strip()}"
-    if done.returncode < 0 or _MACHINE_FAULT.search(done.stdout):
+        process_group=0,  # So that it can be stopped together with the programs that it runs.
+    ) as process:
+        _running[threading.get_ident()] = process
+        try:
+            printed = process.communicate()[0]
+        finally:
+            stop_compiler_of(threading.get_ident())
+    if process.returncode == 0:
+        return printed
+    message = f"{command[0]} failed:\n{printed.strip()}"
+    if process.returncode < 0 or _MACHINE_FAULT.search(printed):
         raise MachineError(message)
     raise CompileError(message)
+
+
+def stop_compiler_of(thread: int) -> None:
+    process = _running.pop(thread, None)
+    if process and process.returncode is None:
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
 
 
 @functools.cache

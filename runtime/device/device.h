@@ -13,6 +13,7 @@ typedef struct tw_device_info {
     int compute_units;     /* On the CPU, threads. */
     int64_t cache_bytes;   /* Of the last level. */
     int64_t memory_bytes;
+    int visible_count; /* Of such devices, this one included. */
     bool is_simulated;
 } tw_device_info;
 

@@ -44,6 +44,7 @@ tw_status tw_device_query(tw_device_info *info)
                              .cache_bytes = properties.l2CacheSize,
                              .memory_bytes = (int64_t)properties.totalGlobalMem};
     snprintf(info->product, sizeof info->product, "%s", properties.name);
+    TW_TRY(checked(GPU(GetDeviceCount)(&info->visible_count), "counting GPUs"));
     gpu_architecture(&properties, info->architecture, sizeof info->architecture);
 #ifdef TW_HIP
     /* HIP reports only the L2, but behind it most chips have up to 256 MiB of Infinity Cache. */

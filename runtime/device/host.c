@@ -83,6 +83,7 @@ static int64_t last_level_cache_bytes(void)
 tw_status tw_device_query(tw_device_info *info)
 {
     *info = (tw_device_info){.compute_units = thread_count(),
+                             .visible_count = 1,
                              .cache_bytes = last_level_cache_bytes(),
                              .memory_bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)};
     read_product(info);

@@ -1,4 +1,5 @@
-/* Prints the device's architecture, compute units and product, a line each. */
+/* Prints the number of devices, and the first one's architecture, compute units and product, a line
+ * each. */
 #include "device/device.h"
 
 #include <stdio.h>
@@ -10,6 +11,7 @@ int main(void)
         fprintf(stderr, "%s\n", tw_last_error());
         return 1;
     }
-    printf("%s\n%d\n%s\n", info.architecture, info.compute_units, info.product);
+    printf("%d\n%s\n%d\n%s\n", info.visible_count, info.architecture, info.compute_units,
+           info.product);
     return 0;
 }

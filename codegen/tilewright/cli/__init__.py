@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from tilewright.cli import compare, deploy, kernels, machine, tuning
+from tilewright.cli import compare, deploy, importing, kernels, machine, report, tuning
 from tilewright.cli.common import notify
 from tilewright.errors import MachineError, TilewrightError
 
@@ -20,9 +20,11 @@ app.command("list")(kernels.list_kernels)
 app.command()(kernels.generate)
 app.command()(kernels.build)
 app.command()(tuning.tune)
-app.command()(tuning.report)
+app.command()(report.report)
 app.command()(compare.compare)
 app.command()(deploy.export)
+app.command()(kernels.inspect)
+app.command("import")(importing.import_files)
 app.command()(machine.targets)
 app.command(hidden=True)(kernels.write_cmake_files)
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import importlib.util
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
@@ -14,7 +15,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 from tilewright.config.document import suggestion
 from tilewright.config.load import Config, load_config
 from tilewright.devices import choose_target
-from tilewright.errors import InputError
+from tilewright.errors import InputError, MachineError
 from tilewright.results.report import printable
 from tilewright.targets import Target
 
@@ -49,14 +50,23 @@ def emit(lines: Iterable[str]) -> None:
         print(line)
 
 
-def target_for(name: str | None, configs: Sequence[Config]) -> Target:
-    """The flag's target, else the configs', else this machine's."""
+def target_name(flag: str | None, configs: Sequence[Config]) -> str | None:
     named = sorted({config.target for config in configs if config.target})
-    if not name and len(named) > 1:
+    if not flag and len(named) > 1:
         raise InputError(f"the configs are for {' and '.join(named)}; choose with --target")
-    target = choose_target(name or next(iter(named), None))
+    return flag or next(iter(named), None)
+
+
+def target_for(flag: str | None, configs: Sequence[Config]) -> Target:
+    """The flag's target, else the configs', else this machine's."""
+    target = choose_target(target_name(flag, configs))
     notify(f"target: {target}")
     return target
+
+
+def require_extra(module: str, extra: str) -> None:
+    if not importlib.util.find_spec(module):
+        raise MachineError(f"this needs {module}: pip install 'tilewright[{extra}]'")
 
 
 def require_known(kind: str, wanted: Iterable[str], known: Sequence[str]) -> None:

@@ -1,7 +1,6 @@
 """The command that races our kernels against other libraries."""
 
 import contextlib
-import importlib.util
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -18,6 +17,7 @@ from tilewright.cli.common import (
     load_with_problems,
     notify,
     progress_bar,
+    require_extra,
     require_known,
     target_for,
 )
@@ -26,11 +26,13 @@ from tilewright.compiler.modules import ModuleBuilder
 from tilewright.compiler.render import render
 from tilewright.config.space import expand
 from tilewright.devices import device_for
-from tilewright.errors import InputError, MachineError
+from tilewright.errors import InputError
 from tilewright.results.comparison import Comparison, as_text, draw_chart
-from tilewright.results.store import DEFAULT_STORE
+from tilewright.results.records import StoredProblem
+from tilewright.results.store import DEFAULT_STORE, open_store
 from tilewright.toolchain import toolchain_for
 from tilewright.tune.choice import Choice, Origin, choose, default_choice
+from tilewright.tune.station import setup_of
 
 
 def compare(
@@ -52,8 +54,8 @@ def compare(
     require_known("peer", names, PEER_NAMES)
     if chart and (chart.suffix not in (".svg", ".png", ".pdf") or not chart.parent.is_dir()):
         raise InputError(f"{chart}: expected a .svg, .png or .pdf file in a folder that exists")
-    if chart and not importlib.util.find_spec("matplotlib"):
-        raise MachineError("--chart needs matplotlib: pip install 'tilewright[chart]'")
+    if chart:
+        require_extra("matplotlib", "chart")
     loaded = load_with_problems(configs, only)
     chosen = target_for(target, loaded)
     device = device_for(chosen)
@@ -80,6 +82,13 @@ def compare(
             progress(job.entry.id, len(comparisons), len(jobs))
             comparisons.append(arena.compare(job.entry, choice, names))
         progress("done", len(jobs), len(jobs))
+
+    if db.exists():  # For `report --html`.
+        with open_store(db, create=False) as store:
+            for job, comparison in zip(jobs, comparisons, strict=True):
+                stored = StoredProblem(job.entry.problem.text, job.entry.id, job.entry.count)
+                store.note_use(setup_of(chosen), stored)
+                store.record_peers(setup_of(chosen), stored.text, comparison.peers)
 
     if as_json:
         emit(each.as_json() for each in comparisons)

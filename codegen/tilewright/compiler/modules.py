@@ -8,15 +8,17 @@ import ctypes
 import functools
 import math
 import os
+import threading
+import time
 from collections.abc import Iterable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
 from types import TracebackType
 from typing import Self
 
 from tilewright import cache, resources
 from tilewright.compiler.render import Header, render_generics, render_template
-from tilewright.toolchain import CORES, CompileError, Toolchain
+from tilewright.toolchain import CORES, CompileError, Toolchain, stop_compiler_of
 
 LARGEST_BATCH = 25
 
@@ -52,7 +54,11 @@ class ModuleBuilder:
 
     def __init__(self, toolchain: Toolchain) -> None:
         self._toolchain = toolchain
-        self._pool = ThreadPoolExecutor(CORES)
+        self._threads: list[int] = []
+        self._pool = ThreadPoolExecutor(
+            CORES, initializer=lambda: self._threads.append(threading.get_ident())
+        )
+        self._lock = threading.Lock()
         self._batches: dict[str, Future[Compiled]] = {}
 
     def __enter__(self) -> Self:
@@ -64,10 +70,21 @@ class ModuleBuilder:
         error: BaseException | None,
         traceback: TracebackType | None,
     ) -> None:
-        self._pool.shutdown(cancel_futures=True)
+        self.cancel()
+        self._pool.shutdown()
+
+    def cancel(self) -> None:
+        """Drops what is not compiled yet, and takes no more."""
+        self._pool.shutdown(wait=False, cancel_futures=True)
+        for thread in self._threads:
+            stop_compiler_of(thread)
 
     def start(self, headers: Iterable[Header]) -> None:
         """Begins to compile those that are not in the cache, roughly in this order."""
+        with self._lock:
+            self._start(headers)
+
+    def _start(self, headers: Iterable[Header]) -> None:
         # Kernels of one name cannot share a translation unit. A second is compiled when asked for.
         wanted = {
             header.name: header
@@ -82,14 +99,17 @@ class ModuleBuilder:
             future = self._pool.submit(self._compile, batch)
             self._batches |= {header.digest: future for header in batch}
 
-    def wait(self) -> None:
-        wait(self._batches.values())
+    def wait(self, seconds: float | None = None) -> None:
+        for batch in list(self._batches.values()):
+            started = time.monotonic()
+            batch.result(seconds)
+            seconds = seconds and max(seconds - (time.monotonic() - started), 0)
 
-    def module_of(self, header: Header) -> Path:
-        """Raises CompileError if the kernel itself is at fault."""
+    def module_of(self, header: Header, seconds: float | None = None) -> Path:
+        """Raises CompileError if the kernel is at fault, and TimeoutError after `seconds`."""
         self.start([header])
         batch = self._batches.get(header.digest)
-        outcome = batch.result()[header.digest] if batch else self._link_of(header)
+        outcome = batch.result(seconds)[header.digest] if batch else self._link_of(header)
         if isinstance(outcome, CompileError):
             raise outcome
         return outcome.resolve()

@@ -31,6 +31,19 @@ class Header:
         """Of the header and all that it includes."""
         return cache.digest(self.text, headers_digest(*_KERNEL_HEADERS))
 
+    @property
+    def sources(self) -> str:
+        return generator_digest()
+
+
+@functools.cache
+def generator_digest() -> str:
+    """Of all that goes into any header. While it stays the same, so does every kernel."""
+    package = Path(__file__).parents[1]
+    code = sorted([*package.glob("ops/**/*.py"), Path(__file__)])
+    data = headers_digest(*_KERNEL_HEADERS, "runtime/problem/*.c", "templates/**/*.j2")
+    return cache.digest(data, *(path.read_bytes() for path in code))
+
 
 def _c_value(need: Need, kernel: Kernel) -> str:
     return kernel.enumerator(need.fact) or (

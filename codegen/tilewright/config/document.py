@@ -17,6 +17,7 @@ from tilewright.errors import InputError
 LARGEST_FILE = 4 << 20
 MOST_VALUES = 1_000_000  # After aliases are expanded.
 DEEPEST_NESTING = 16
+_NO_BREAK_SPACE = "\N{NO-BREAK SPACE}"
 _MERGE, _NULL = "tag:yaml.org,2002:merge", "tag:yaml.org,2002:null"
 
 Place = tuple[str | int, ...]
@@ -70,6 +71,8 @@ class Document:
         for key, value in node.value:
             if not isinstance(key, yaml.ScalarNode):
                 raise self.error(place, "a key must be a plain word")
+            if _NO_BREAK_SPACE in key.value:
+                raise _not_yaml(self.path, key.start_mark, "a key is not followed by a space")
             if key.value in members:
                 self.lines[*place, key.value] = key.start_mark.line + 1
                 raise self.error((*place, key.value), f"{key.value} is given twice")
@@ -90,6 +93,14 @@ def _merged_into(node: yaml.MappingNode) -> Iterator[yaml.Node]:
             yield from value.value if isinstance(value, yaml.SequenceNode) else [value]
 
 
+def _not_yaml(path: Path, mark: yaml.Mark | None, cause: str) -> InputError:
+    line = mark.line if mark else 0
+    nearby = ((mark and mark.buffer) or "").split("\n")[max(line - 1, 0) : line + 1]
+    if any(_NO_BREAK_SPACE in text for text in nearby):
+        cause += "; there is a no-break space here, as in text that is pasted from a web page"
+    return InputError(f"{path}:{line + 1}: this is not valid YAML: {cause}")
+
+
 def read_document(path: Path) -> Document:
     try:
         with path.open("rb") as file:
@@ -106,9 +117,8 @@ def read_document(path: Path) -> Document:
             raise InputError(f"{path}:1: expected keys such as op, kernels and problems")
         document.data = document._take(root, ())
     except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else 1
         cause = ", ".join(filter(None, [error.context, error.problem]))
-        raise InputError(f"{path}:{line}: this is not valid YAML: {cause}") from error
+        raise _not_yaml(path, error.problem_mark, cause) from error
     except yaml.reader.ReaderError as error:
         raise InputError(
             f"{path}: at position {error.position}: {error.reason}; save the file as UTF-8"

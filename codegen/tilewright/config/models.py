@@ -80,6 +80,11 @@ def _each(kind: Any) -> Any:  # noqa: ANN401
     return Annotated[list[kind], BeforeValidator(_choices), AfterValidator(_distinct)]
 
 
+def knob_values(value: object) -> list[int]:
+    """From the text of one number, a list or a range. Raises ValueError."""
+    return _distinct([_positive(each) for each in _choices(value)])
+
+
 def _word(op: str, key: str) -> Any:  # noqa: ANN401
     return Annotated[str, AfterValidator(functools.partial(usual_word, op, key))]
 

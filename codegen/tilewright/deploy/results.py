@@ -11,8 +11,9 @@ from tilewright.config.space import expand
 from tilewright.errors import InputError
 from tilewright.ops.kernel import Kernel
 from tilewright.ops.problem import Problem
-from tilewright.results.standing import Standing, ranked
-from tilewright.results.store import Outcome, Store, StoredProblem, open_store
+from tilewright.results.records import Outcome, StoredProblem
+from tilewright.results.standing import Standing
+from tilewright.results.store import Store, open_store
 from tilewright.targets import Target, split_target
 from tilewright.tune.winners import current_kernel, matching_setups, stored_standings
 
@@ -118,11 +119,11 @@ def _add_pinned(
     return {problem for _, problem in pinned}
 
 
-def _stored_result(store: Store, standing: Standing) -> Result:
+def _stored_result(standing: Standing) -> Result:
     problem = Problem.parse(standing.problem.text)
     options = [
         Option(kernel, each.timing.time_us, each.timing.floor_us)
-        for each in ranked(standing.measurements, store.faulty_kernels(standing.setup))
+        for each in standing.measurements
         if each.timing and (kernel := current_kernel(problem, each))
     ]
     return Result(standing.problem.label, standing.problem.count, problem, options)
@@ -142,7 +143,7 @@ def _add_stored(
     for standing in stored_standings(store, setups, problems or store.problems()):
         if standing.winner:
             origin = Origin(Target.named(standing.setup.target), standing.setup.device)
-            results.add(origin, _stored_result(store, standing))
+            results.add(origin, _stored_result(standing))
             won.add(standing.problem)
         elif standing.outcomes[Outcome.OK]:
             causes[standing.problem] = "its kernels have changed since; tune again"

@@ -101,6 +101,11 @@ class Kernel:
         return f"TW_INDEX_{word}" if fact == "index" else None
 
     @property
+    def shared_bytes(self) -> int:
+        """What a block asks for when the kernel is launched on its subject."""
+        return 0
+
+    @property
     def template(self) -> str:
         return f"{self.op}/{self.algorithm}.h.j2"
 

@@ -1,15 +1,19 @@
-"""Standings as a table, as JSON, and as a config."""
+"""Standings as a table, as JSON, as CSV, and as a config."""
 
+import csv
 import itertools
 import json
-from collections.abc import Iterable, Iterator, Sequence
+import math
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 import yaml
 
 from tilewright.errors import InputError
+from tilewright.results.records import Measurement, Outcome
 from tilewright.results.standing import Standing
-from tilewright.results.store import Measurement, Outcome
+from tilewright.results.store import Store
 
 
 def aligned(rows: Sequence[Sequence[str]], right: Iterable[int] = ()) -> Iterator[str]:
@@ -32,7 +36,7 @@ def _row(standing: Standing) -> list[str]:
     if winner and (timing := winner.timing):
         share = f"{timing.floor_us / timing.time_us:.0%}{' warm' if winner.is_warm else ''}"
         times = [f"{timing.time_us:.2f}", f"{timing.floor_us:.2f}", share]
-    passed = f"{standing.outcomes[Outcome.OK]}/{len(standing.measurements)}"
+    passed = f"{standing.outcomes[Outcome.OK]}/{standing.outcomes.total()}"
     return [
         printable(standing.problem.label),
         *times,
@@ -49,25 +53,49 @@ def as_text(standings: Sequence[Standing]) -> Iterator[str]:
         yield from aligned([heading, *map(_row, group)], right=range(1, 5))
 
 
+def _record(standing: Standing) -> dict[str, object]:
+    winner = standing.winner
+    timing = winner.timing if winner else None
+    return {
+        "id": standing.problem.label,
+        "kernel": winner.kernel.name if winner else None,
+        "time_us": timing.time_us if timing else None,
+        "floor_us": timing.floor_us if timing else None,
+        "spread": timing.spread if timing else None,
+        "warm": winner.is_warm if winner else None,
+        "problem": standing.problem.text,
+        "count": standing.problem.count,
+        "target": standing.setup.target,
+        "device": standing.setup.device,
+    }
+
+
 def as_json(standings: Sequence[Standing]) -> Iterator[str]:
-    for standing in standings:
-        winner = standing.winner
-        timing = winner.timing if winner else None
-        yield json.dumps(
-            {
-                "id": standing.problem.label,
-                "kernel": winner.kernel.name if winner else None,
-                "time_us": timing.time_us if timing else None,
-                "floor_us": timing.floor_us if timing else None,
-                "spread": timing.spread if timing else None,
-                "warm": winner.is_warm if winner else None,
-                "problem": standing.problem.text,
-                "count": standing.problem.count,
-                "target": standing.setup.target,
-                "device": standing.setup.device,
-                "outcomes": standing.outcomes,
-            }
-        )
+    return (json.dumps(_record(each) | {"outcomes": each.outcomes}) for each in standings)
+
+
+def _as_cell(value: object) -> object:
+    """A spreadsheet takes text that starts like a formula for one, unless an apostrophe leads."""
+    is_formula = isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@"))
+    return f"'{value}" if is_formula else value
+
+
+def write_csv(store: Store, standings: Sequence[Standing], path: Path) -> None:
+    rows = [
+        _record(each)
+        | {outcome.value: each.outcomes[outcome] for outcome in Outcome}
+        | {f"{peer}_us": time for peer, time in store.peers(each.setup, each.problem.text).items()}
+        for each in standings
+    ]
+    with path.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.DictWriter(file, list(dict.fromkeys(key for row in rows for key in row)))
+        writer.writeheader()
+        writer.writerows({key: _as_cell(value) for key, value in row.items()} for row in rows)
+
+
+def unused_label(label: str, used: Collection[str]) -> str:
+    numbered = (f"{label}_{number}" for number in itertools.count(2))
+    return next(each for each in itertools.chain([label], numbered) if each not in used)
 
 
 def _kernel_entry(measurement: Measurement) -> dict[str, Any]:
@@ -80,9 +108,11 @@ def _kernel_entry(measurement: Measurement) -> dict[str, Any]:
     return entry
 
 
-def _flow(value: object) -> str:
+def flow_yaml(value: object) -> str:
     """On one line, quoted as YAML needs."""
-    text = yaml.safe_dump([value], default_flow_style=True, sort_keys=False, width=float("inf"))
+    if isinstance(value, str) and not value.isprintable():
+        return yaml.safe_dump(value, default_style='"', width=math.inf).strip()
+    text = yaml.safe_dump([value], default_flow_style=True, sort_keys=False, width=math.inf)
     return text.strip()[1:-1]
 
 
@@ -100,18 +130,17 @@ def as_yaml(standings: Sequence[Standing], config_format: int) -> Iterator[str]:
     yield "# Winners, as written by `tilewright report --yaml`."
     yield f"format: {config_format}"
     yield f"target: {devices[0][0]}"
-    yield f"device: {_flow(devices[0][1])}"
+    yield f"device: {flow_yaml(devices[0][1])}"
     yield "problems:"
     labels: set[str] = set()
     for standing in won:
         problem = standing.problem
         # Different configs may have used one id for different problems.
-        numbered = (f"{problem.label}_{n}" for n in itertools.count(2))
-        label = next(x for x in itertools.chain([problem.label], numbered) if x not in labels)
+        label = unused_label(problem.label, labels)
         labels.add(label)
-        yield f"  - id: {_flow(label)}"
+        yield f"  - id: {flow_yaml(label)}"
         yield from [f"    count: {problem.count}"] if problem.count != 1 else []
         yield from (f"    {setting.replace('=', ': ')}" for setting in problem.text.split())
         yield "    kernels:"
         best = {m.kernel.digest: m for m in (standing.winner, standing.best_of_any_size) if m}
-        yield from (f"      - {_flow(_kernel_entry(each))}" for each in best.values())
+        yield from (f"      - {flow_yaml(_kernel_entry(each))}" for each in best.values())

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from tilewright.results.store import Measurement, Outcome, Setup, StoredProblem
+from tilewright.results.records import Measurement, Outcome, Setup, StoredProblem
 
 
 def serves_any_size(measurement: Measurement) -> bool:
@@ -17,7 +17,8 @@ class Standing:
     setup: Setup
     winner: Measurement | None
     best_of_any_size: Measurement | None  # May be the winner itself.
-    measurements: list[Measurement]
+    measurements: list[Measurement]  # From a store, only the best few.
+    outcomes: Counter[Outcome]
 
     @classmethod
     def of(
@@ -26,18 +27,16 @@ class Standing:
         setup: Setup,
         ranking: Iterable[Measurement],
         measurements: list[Measurement],
+        outcomes: Counter[Outcome] | None = None,
     ) -> "Standing":
         """`ranking` holds those that may win, the best first. It is read no further than needed."""
+        outcomes = outcomes or Counter(each.outcome for each in measurements)
         winner = None
         for each in ranking:
             winner = winner or each
             if serves_any_size(each):
-                return cls(problem, setup, winner, each, measurements)
-        return cls(problem, setup, winner, None, measurements)
-
-    @property
-    def outcomes(self) -> Counter[Outcome]:
-        return Counter(each.outcome for each in self.measurements)
+                return cls(problem, setup, winner, each, measurements, outcomes)
+        return cls(problem, setup, winner, None, measurements, outcomes)
 
 
 def ranked(measurements: Iterable[Measurement], faulty: set[str]) -> list[Measurement]:

@@ -3,115 +3,39 @@
 import contextlib
 import json
 import sqlite3
+import threading
+from collections import Counter
 from collections.abc import Iterator, Mapping
-from dataclasses import astuple, dataclass
-from enum import StrEnum
+from dataclasses import astuple
 from pathlib import Path
-from typing import Protocol
+from typing import Any
 
 from tilewright.errors import InputError, MachineError
+from tilewright.results.records import (
+    Measurement,
+    Outcome,
+    Setup,
+    StoredKernel,
+    StoredProblem,
+    Timing,
+)
+from tilewright.results.schema import migrate
 
 DEFAULT_STORE = Path("tilewright.db")
-APPLICATION_ID = 0x54575254  # "TWRT"
-
-# Step n takes a store from format n to format n + 1. A released step never changes.
-MIGRATIONS: tuple[tuple[str, ...], ...] = (
-    (
-        """CREATE TABLE setups (
-            id INTEGER PRIMARY KEY, target TEXT NOT NULL, device TEXT NOT NULL,
-            compiler TEXT NOT NULL, flags TEXT NOT NULL, used_at REAL NOT NULL DEFAULT 0,
-            UNIQUE (target, device, compiler, flags))""",
-        """CREATE TABLE problems (
-            id INTEGER PRIMARY KEY, text TEXT NOT NULL UNIQUE,
-            label TEXT NOT NULL, count INTEGER NOT NULL)""",
-        """CREATE TABLE kernels (
-            id INTEGER PRIMARY KEY, digest TEXT NOT NULL UNIQUE,
-            name TEXT NOT NULL, entry TEXT NOT NULL)""",
-        """CREATE TABLE measurements (
-            setup INTEGER NOT NULL REFERENCES setups, problem INTEGER NOT NULL REFERENCES problems,
-            kernel INTEGER NOT NULL REFERENCES kernels,
-            outcome TEXT NOT NULL, detail TEXT NOT NULL, is_warm INTEGER NOT NULL,
-            time_us REAL, spread REAL, floor_us REAL,
-            final_time_us REAL, final_spread REAL, final_floor_us REAL,
-            measured_at TEXT NOT NULL DEFAULT CURRENT_TIMESTAMP,
-            PRIMARY KEY (setup, problem, kernel)) WITHOUT ROWID""",
-        """CREATE INDEX faults ON measurements (setup, kernel)
-            WHERE outcome IN ('wrong', 'crashed')""",
-    ),
-)
-FORMAT = len(MIGRATIONS)
-
-
-class Outcome(StrEnum):
-    OK = "ok"
-    WRONG = "wrong"
-    UNSUPPORTED = "unsupported"
-    COMPILE_ERROR = "compile_error"
-    CRASHED = "crashed"
-    TIMED_OUT = "timed_out"
-
-
-@dataclass(frozen=True)
-class Setup:
-    """All that a measurement depends on, besides its problem and its kernel."""
-
-    target: str
-    device: str
-    compiler: str
-    flags: str
-
-
-@dataclass(frozen=True)
-class StoredProblem:
-    text: str
-    label: str
-    count: int
-
-
-class KernelIdentity(Protocol):
-    @property
-    def digest(self) -> str: ...
-    @property
-    def name(self) -> str: ...
-    @property
-    def entry(self) -> Mapping[str, int | str]: ...
-
-
-@dataclass(frozen=True)
-class StoredKernel:
-    digest: str
-    name: str
-    entry: Mapping[str, int | str]
-
-
-@dataclass(frozen=True)
-class Timing:
-    time_us: float
-    spread: float
-    floor_us: float
-
-
-@dataclass(frozen=True)
-class Measurement:
-    kernel: KernelIdentity
-    outcome: Outcome
-    detail: str = ""
-    is_warm: bool = False
-    screening: Timing | None = None
-    final: Timing | None = None  # From a race among the fastest.
-
-    @property
-    def timing(self) -> Timing | None:
-        return self.final or self.screening
-
-    @property
-    def rank(self) -> tuple[bool, float, str]:
-        """Sorts the best first. A screening time is too noisy to beat a finalist's."""
-        return self.final is None, self.timing.time_us if self.timing else 0, self.kernel.name
-
+SHORTLIST = 12
 
 _SETUP = "(SELECT id FROM setups WHERE (target, device, compiler, flags) = (?, ?, ?, ?))"
 _PROBLEM = "(SELECT id FROM problems WHERE text = ?)"
+_KERNEL = "(SELECT id FROM kernels WHERE digest = ?)"
+_WHERE = f"setup = {_SETUP} AND problem = {_PROBLEM}"
+_JOINED = "measurements AS own JOIN kernels ON kernels.id = kernel"
+_RESULT = (
+    "outcome, detail, is_warm, time_us, spread, floor_us,"
+    " final_time_us, final_spread, final_floor_us"
+)
+_FAULTS = "SELECT kernel FROM measurements INDEXED BY faults WHERE outcome IN ('wrong', 'crashed')"
+_SOUND = f"outcome = 'ok' AND NOT EXISTS ({_FAULTS} AND setup = own.setup AND kernel = own.kernel)"
+_RANK = "final_time_us IS NULL, coalesce(final_time_us, time_us), name"  # As Measurement.rank.
 
 
 def _timing(time_us: float | None, spread: float, floor_us: float) -> Timing | None:
@@ -123,12 +47,19 @@ def _columns(timing: Timing | None) -> tuple[float | None, ...]:
 
 
 class Store:
+    """Threads may share it, and processes its file."""
+
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._db = connection
+        self._lock = threading.Lock()
 
-    def note_use(self, setup: Setup, problem: StoredProblem) -> None:
-        """Must come before a problem's measurements. The latest label and count stand."""
-        with self._db:
+    def _rows(self, query: str, *values: object) -> list[Any]:
+        with self._lock:
+            return self._db.execute(query, values).fetchall()
+
+    def note_use(self, setup: Setup, *problems: StoredProblem) -> None:
+        """Must come before the problems' measurements. The latest label and count stand."""
+        with self._lock, self._db:
             self._db.execute(
                 "INSERT INTO setups (target, device, compiler, flags, used_at)"
                 " VALUES (?, ?, ?, ?, julianday('now'))"
@@ -136,94 +67,117 @@ class Store:
                 " DO UPDATE SET used_at = excluded.used_at",
                 astuple(setup),
             )
-            self._db.execute(
+            self._db.executemany(
                 "INSERT INTO problems (text, label, count) VALUES (?, ?, ?) ON CONFLICT (text)"
                 " DO UPDATE SET label = excluded.label, count = excluded.count",
-                astuple(problem),
+                map(astuple, problems),
             )
 
     def record(self, setup: Setup, problem: str, *measurements: Measurement) -> None:
-        with self._db:
+        where = (*astuple(setup), problem)
+        with self._lock, self._db:
             for each in measurements:
                 kernel = each.kernel
                 self._db.execute(
-                    "INSERT OR IGNORE INTO kernels (digest, name, entry) VALUES (?, ?, ?)",
-                    (kernel.digest, kernel.name, json.dumps(dict(kernel.entry))),
+                    "INSERT INTO kernels (digest, name, entry, sources) VALUES (?, ?, ?, ?)"
+                    " ON CONFLICT (digest) DO UPDATE SET sources = excluded.sources",
+                    (kernel.digest, kernel.name, json.dumps(dict(kernel.entry)), kernel.sources),
                 )
                 self._db.execute(
-                    "INSERT OR REPLACE INTO measurements (setup, problem, kernel, outcome, detail,"
-                    " is_warm, time_us, spread, floor_us, final_time_us, final_spread,"
-                    f" final_floor_us) VALUES ({_SETUP}, {_PROBLEM},"
-                    " (SELECT id FROM kernels WHERE digest = ?), ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                    f"INSERT OR REPLACE INTO measurements (setup, problem, kernel, {_RESULT})"
+                    f" VALUES ({_SETUP}, {_PROBLEM}, {_KERNEL}, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                     (
-                        *(*astuple(setup), problem, kernel.digest),
-                        *(each.outcome.value, each.detail, each.is_warm),
+                        *(*where, kernel.digest, each.outcome.value, each.detail, each.is_warm),
                         *(*_columns(each.screening), *_columns(each.final)),
                     ),
                 )
 
+    def record_peers(self, setup: Setup, problem: str, times: Mapping[str, float]) -> None:
+        with self._lock, self._db:
+            self._db.executemany(
+                f"INSERT OR REPLACE INTO peers VALUES ({_SETUP}, {_PROBLEM}, ?, ?)",
+                [(*astuple(setup), problem, *item) for item in times.items()],
+            )
+
+    def peers(self, setup: Setup, problem: str) -> dict[str, float]:
+        query = f"SELECT name, time_us FROM peers WHERE {_WHERE} ORDER BY time_us"
+        return dict(self._rows(query, *astuple(setup), problem))
+
+    def has(self, setup: Setup, problem: str, digest: str) -> bool:
+        query = f"SELECT 1 FROM measurements WHERE {_WHERE} AND kernel = {_KERNEL}"
+        return bool(self._rows(query, *astuple(setup), problem, digest))
+
+    def _select(self, setup: Setup, problem: str, rest: str = "") -> list[Measurement]:
+        query = (
+            f"SELECT digest, name, entry, sources, {_RESULT} FROM {_JOINED} WHERE {_WHERE} {rest}"
+        )
+        return [
+            Measurement(
+                StoredKernel(digest, name, json.loads(entry), sources),
+                *(Outcome(outcome), detail, bool(is_warm)),
+                *(_timing(*times[:3]), _timing(*times[3:])),
+            )
+            for digest, name, entry, sources, outcome, detail, is_warm, *times in self._rows(
+                query, *astuple(setup), problem
+            )
+        ]
+
     def measurements(self, setup: Setup, problem: str) -> dict[str, Measurement]:
         """By the digest of the kernel."""
-        rows = self._db.execute(
-            "SELECT digest, name, entry, outcome, detail, is_warm, time_us, spread, floor_us,"
-            " final_time_us, final_spread, final_floor_us"
-            " FROM measurements JOIN kernels ON kernels.id = kernel"
-            f" WHERE setup = {_SETUP} AND problem = {_PROBLEM}",
-            (*astuple(setup), problem),
+        return {each.kernel.digest: each for each in self._select(setup, problem)}
+
+    def shortlist(self, setup: Setup, problem: str) -> list[Measurement]:
+        """The best few that may win, and the best few of those for any size, without the rest."""
+        best = f"ORDER BY {_RANK} LIMIT {SHORTLIST}"
+        any_size = "json_extract(entry, '$.specialize') != 'shape'"
+        both = self._select(setup, problem, f"AND {_SOUND} {best}")
+        both += self._select(setup, problem, f"AND {_SOUND} AND {any_size} {best}")
+        return list({each.kernel.digest: each for each in both}.values())
+
+    def failures(self, setup: Setup, problem: str, most: int) -> list[Measurement]:
+        """Wrong kernels come first."""
+        rest = f"AND outcome != 'ok' ORDER BY outcome != 'wrong', name LIMIT {int(most)}"
+        return self._select(setup, problem, rest)
+
+    def outcomes(self, setup: Setup, problem: str) -> Counter[Outcome]:
+        query = f"SELECT outcome, count(*) FROM measurements WHERE {_WHERE} GROUP BY outcome"
+        return Counter(
+            {Outcome(word): n for word, n in self._rows(query, *astuple(setup), problem)}
         )
-        return {
-            digest: Measurement(
-                StoredKernel(digest, name, json.loads(entry)),
-                Outcome(outcome),
-                detail,
-                bool(is_warm),
-                _timing(*times[:3]),
-                _timing(*times[3:]),
-            )
-            for digest, name, entry, outcome, detail, is_warm, *times in rows
-        }
+
+    def best_by_knob(self, setup: Setup, problem: str) -> list[tuple[str, str, int | str, float]]:
+        """For each algorithm, key and value, the least time of a sound kernel that has it."""
+        return self._rows(
+            "SELECT json_extract(entry, '$.algorithm') AS algorithm, key, value, min(time_us)"
+            f" FROM {_JOINED}, json_each(entry) WHERE {_WHERE} AND {_SOUND}"
+            " AND time_us IS NOT NULL GROUP BY algorithm, key, value",
+            *astuple(setup),
+            problem,
+        )
+
+    def winning_entries(self, setup: Setup) -> dict[str, Mapping[str, int | str]]:
+        """By the text of each problem, the entry of the kernel that did best in its races."""
+        rows = self._rows(
+            f"SELECT text, entry, min(final_time_us) FROM {_JOINED}"
+            f" JOIN problems ON problems.id = problem WHERE setup = {_SETUP}"
+            " AND final_time_us IS NOT NULL GROUP BY problem",
+            *astuple(setup),
+        )
+        return {text: json.loads(entry) for text, entry, _ in rows}
 
     def faulty_kernels(self, setup: Setup) -> set[str]:
         """The digests of kernels that were wrong or crashed on any problem. They win on none."""
-        rows = self._db.execute(
-            "SELECT digest FROM measurements JOIN kernels ON kernels.id = kernel"
-            f" WHERE setup = {_SETUP} AND outcome IN ('wrong', 'crashed')",
-            astuple(setup),
-        )
-        return {digest for (digest,) in rows}
+        query = f"SELECT digest FROM kernels WHERE id IN ({_FAULTS} AND setup = {_SETUP})"
+        return {digest for (digest,) in self._rows(query, *astuple(setup))}
 
     def setups(self) -> list[Setup]:
         """The most recently used comes first."""
         query = "SELECT target, device, compiler, flags FROM setups ORDER BY used_at DESC, id DESC"
-        return [Setup(*row) for row in self._db.execute(query)]
+        return [Setup(*row) for row in self._rows(query)]
 
     def problems(self) -> list[StoredProblem]:
         query = "SELECT text, label, count FROM problems ORDER BY id"
-        return [StoredProblem(*row) for row in self._db.execute(query)]
-
-
-def _format_of(db: sqlite3.Connection, path: Path) -> int:
-    (application,) = db.execute("PRAGMA application_id").fetchone()
-    (version,) = db.execute("PRAGMA user_version").fetchone()
-    if application != APPLICATION_ID and db.execute("SELECT 1 FROM sqlite_master").fetchone():
-        raise InputError(f"{path} is a database, but not one of Tilewright's")
-    if version > FORMAT:
-        raise InputError(
-            f"{path} has format {version}, but this Tilewright knows up to {FORMAT}; upgrade it"
-        )
-    return int(version)
-
-
-def _migrate(db: sqlite3.Connection, path: Path) -> None:
-    if _format_of(db, path) == FORMAT:
-        return
-    with db:
-        db.execute("BEGIN IMMEDIATE")  # Another process may be doing the same.
-        for step in MIGRATIONS[_format_of(db, path) :]:
-            for statement in step:
-                db.execute(statement)
-        db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
-        db.execute(f"PRAGMA user_version = {FORMAT}")
+        return [StoredProblem(*row) for row in self._rows(query)]
 
 
 @contextlib.contextmanager
@@ -233,8 +187,10 @@ def open_store(path: Path, *, create: bool) -> Iterator[Store]:
     elif not path.exists():
         raise InputError(f"{path} does not exist; run `tilewright tune`, or name a store with --db")
     try:
-        with contextlib.closing(sqlite3.connect(path.absolute(), timeout=60)) as db:
-            _migrate(db, path)
+        with contextlib.closing(
+            sqlite3.connect(path.absolute(), timeout=60, check_same_thread=False)
+        ) as db:
+            migrate(db, path)
             yield Store(db)
     except sqlite3.OperationalError as error:
         raise MachineError(f"{path}: {error}") from error

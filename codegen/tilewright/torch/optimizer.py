@@ -20,6 +20,7 @@ from tilewright.torch import race
 from tilewright.torch.layers import REPLACEMENTS, Kind, Module, kind_of, original_class
 from tilewright.torch.trace import Call, calls_in
 from tilewright.tune import tuner
+from tilewright.tune.ledger import contests_of
 
 LEAST_GAIN = 1.05  # Anything less is a tie, and PyTorch keeps the layer.
 
@@ -58,7 +59,7 @@ def _tune(entries: list[ProblemEntry], place: Place, candidates: int | None) -> 
     if place.target.platform != "cpu":
         torch.cuda.empty_cache()  # The tuner is a process of its own, and needs the room.
     with open_store(store_path(), create=True) as store:
-        tuner.tune(tuner.contests_of(jobs), place.target, store)
+        tuner.tune(contests_of(jobs), place.target, store)
     plan_for.cache_clear()
 
 

@@ -10,7 +10,8 @@ from tilewright.config.space import expand, shipped_candidates
 from tilewright.ops.kernel import Kernel
 from tilewright.ops.problem import Problem
 from tilewright.resources import files
-from tilewright.results.store import StoredProblem, open_store
+from tilewright.results.records import StoredProblem
+from tilewright.results.store import open_store
 from tilewright.targets import Target
 from tilewright.tune.winners import current_kernel, matching_setups, stored_standings
 

@@ -1,150 +1,221 @@
-"""Tunes problems: every candidate is checked and timed once, and the fastest then race."""
+"""Tunes problems: candidates are checked and timed once each, and the fastest then race."""
 
 import contextlib
 import dataclasses
-import functools
-import shlex
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+import math
+import threading
+import time
+from collections import Counter, deque
+from collections.abc import Callable, Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor, as_completed
+from typing import cast
 
-from tilewright.compiler.modules import ModuleBuilder, build_with_benchmark
-from tilewright.compiler.render import Header, render
-from tilewright.config.space import Job
-from tilewright.devices import device_for
+from tilewright.compiler.render import Header
 from tilewright.errors import MachineError
-from tilewright.ops import OPERATORS
-from tilewright.results.standing import Standing, ranked, serves_any_size
-from tilewright.results.store import Measurement, Outcome, Setup, Store, StoredProblem
-from tilewright.targets import GPU_PLATFORMS, Target
-from tilewright.toolchain import CompileError, toolchain_for
-from tilewright.tune.worker import KernelError, Worker
+from tilewright.results.records import Measurement
+from tilewright.results.standing import Standing
+from tilewright.results.store import Store
+from tilewright.targets import Target
+from tilewright.tune import budget
+from tilewright.tune.ledger import FINALISTS, FINALISTS_OF_ANY_SIZE, Contest, Ledger
+from tilewright.tune.station import Station, StationLostError, local_stations
 
-FINALISTS = 5
-FINALISTS_OF_ANY_SIZE = 2
 DEFAULT_TIMEOUT = 10.0
+TOO_SLOW = 1.5  # Times the best so far: such a candidate is timed only once.
+_COPIES = 2  # The floor's, in every race.
 
 # Told what is happening, and how many of how many measurements are done.
 Progress = Callable[[str, int, int], None]
 
 
-@dataclass(frozen=True)
-class Contest:
-    problem: StoredProblem
-    candidates: list[Header]
-    fallback: Header  # Tried only if no candidate passes.
+@dataclasses.dataclass
+class _Costs:
+    """Seconds that the steps of a visit to a problem took last."""
+
+    first: float = 0  # A first candidate, with the setting up.
+    candidate: float = 0
+    race: float = 0  # If every place in it were taken.
 
 
-def contests_of(jobs: Iterable[Job]) -> list[Contest]:
-    return [
-        Contest(
-            StoredProblem(job.entry.problem.text, job.entry.id, job.entry.count),
-            [render(kernel) for kernel in job.candidates],
-            render(OPERATORS[job.entry.problem.op].generic(job.entry.problem)),
-        )
-        for job in jobs
-    ]
-
-
-def setup_of(target: Target) -> Setup:
-    compiler = toolchain_for(target).kernel
-    flags = shlex.join([*compiler.program[1:], *compiler.flags])
-    return Setup(str(target), str(device_for(target)), compiler.version, flags)
-
-
-class _Run:
-    """The state of one call of tune."""
+class _Group:
+    """Stations with the same kind of device and compiler, which share the work and its results."""
 
     def __init__(
-        self, store: Store, target: Target, timeout: float, cleanup: contextlib.ExitStack
+        self,
+        stations: list[Station],
+        ledger: Ledger,
+        threads: Executor,
+        progress: Callable[[str], None],
     ) -> None:
-        self.store = store
-        self.target = target
-        self.setup = setup_of(target)
-        self.builder = cleanup.enter_context(ModuleBuilder(toolchain_for(target)))
-        self._timeout = timeout
-        self._cleanup = cleanup
-        self.remeasure = False
-        self._fresh: set[tuple[str, str]] = set()
+        self._stations = stations
+        self._ledger = ledger
+        self._threads = threads
+        self._progress = progress
+        self._lock = threading.Lock()
+        self._costs: dict[Contest, _Costs] = {}
+        self._deadline = math.inf
 
-    @functools.cached_property
-    def worker(self) -> Worker:
-        toolchain = toolchain_for(self.target)
-        program = build_with_benchmark(toolchain, "benchmark/worker.c", shared=False)
-        worker = Worker(program, self._timeout)
-        self._cleanup.callback(worker.stop)
-        return worker
+    def tune(self, contests: Sequence[Contest], deadline: float | None) -> list[Standing]:
+        self._costs = {contest: _Costs() for contest in contests}
+        if deadline is None:
+            self._run({contest: self._ledger.unmeasured(contest) for contest in contests})
+        else:
+            self._search(contests, deadline)
+        # Once more, because a later problem may have exposed an earlier one's winner.
+        self._run({contest: [] for contest in contests})
+        return [self._ledger.standing(contest) for contest in contests]
 
-    def known(self, contest: Contest, headers: Iterable[Header]) -> list[Measurement]:
-        text = contest.problem.text
-        stored = self.store.measurements(self.setup, text)
-        return [
-            stored[header.digest]
-            for header in headers
-            if header.digest in stored
-            and (not self.remeasure or (text, header.digest) in self._fresh)
+    def _search(self, contests: Sequence[Contest], deadline: float) -> None:
+        self._run(budget.first_round(self._ledger, contests))
+        self._deadline = deadline
+        size = max(budget.SMALLEST_VISIT, 2 * sum(station.cores for station in self._stations))
+        while affordable := [each for each in contests if self._can_start(each)]:
+            started = time.monotonic()
+            work = budget.next_round(self._ledger, affordable, size)
+            if not work:
+                return
+            self._run(work)
+            # Each round learns from the last, so it takes at most half of the time that is left.
+            rate = sum(map(len, work.values())) / (time.monotonic() - started)
+            size = max(1, min(4 * size, int(rate * self._seconds_left() / 2)))
+
+    def _seconds_left(self) -> float:
+        return self._deadline - time.monotonic()
+
+    def _can_start(self, contest: Contest) -> bool:
+        return self._seconds_left() > self._costs[contest].first + self._costs[contest].race
+
+    def _run(self, work: budget.Round) -> None:
+        """Problems are cut up only if there are fewer of them than stations."""
+        pieces = math.ceil(len(self._stations) / max(1, sum(map(bool, work.values()))))
+        visits = deque(
+            (contest, headers[first::pieces])
+            for contest, headers in work.items()
+            for first in range(max(1, min(pieces, len(headers))))
+        )
+        unfinished = Counter(contest for contest, _ in visits)
+        self._stations[0].expect([header for headers in work.values() for header in headers])
+        while visits:
+            serving = [
+                self._threads.submit(self._serve, x, visits, unfinished) for x in self._stations
+            ]
+            for future in as_completed(serving):
+                future.result()
+
+    def _serve(
+        self,
+        station: Station,
+        visits: deque[tuple[Contest, list[Header]]],
+        unfinished: Counter[Contest],
+    ) -> None:
+        while True:
+            with self._lock:
+                if not visits:
+                    return
+                contest, headers = visits.popleft()
+            is_counted = False
+            try:
+                with contextlib.suppress(TimeoutError):  # The budget ended while compiling.
+                    self._screen(station, contest, headers)
+                with self._lock:
+                    unfinished[contest] -= 1
+                    is_counted, is_last = True, not unfinished[contest]
+                if is_last:
+                    self._settle(station, contest)
+            except StationLostError:
+                with self._lock:
+                    self._stations = [each for each in self._stations if each is not station]
+                    unfinished[contest] += is_counted
+                    visits.append((contest, headers))
+                    if not self._stations:
+                        raise
+                return
+            except MachineError as error:
+                raise MachineError(f"{contest.problem.label}: {error}") from error
+
+    def _patience(self, contest: Contest) -> float | None:
+        """How long a compiler may be waited for."""
+        spare = self._seconds_left() - self._costs[contest].first - self._costs[contest].race
+        return max(spare, 0) if math.isfinite(spare) else None
+
+    def _screen(self, station: Station, contest: Contest, headers: list[Header]) -> None:
+        if not headers or not self._can_start(contest):
+            return
+        station.compile(headers, self._patience(contest))
+        costs, best, is_first = self._costs[contest], self._ledger.best_timing(contest), True
+        best_us = best.time_us if best else math.inf
+        for header in headers:
+            if self._seconds_left() <= costs.race + (costs.first if is_first else costs.candidate):
+                return
+            if self._ledger.has(contest, header):
+                continue
+            started = time.monotonic()
+            patience = self._patience(contest)
+            result = station.screen(contest.problem.text, header, TOO_SLOW * best_us, patience)
+            self._ledger.record(contest, [result])
+            self._progress(contest.problem.label)
+            best_us = min(best_us, result.timing.time_us) if result.timing else best_us
+            if is_first:
+                costs.first, is_first = time.monotonic() - started, False
+            else:
+                costs.candidate = time.monotonic() - started
+
+    def _settle(self, station: Station, contest: Contest) -> None:
+        """Gives the problem a winner if it has none, and races finalists that have not raced."""
+        ledger, text = self._ledger, contest.problem.text
+        none_passed = not ledger.ranking(contest, contest.candidates)
+        if none_passed and not ledger.has(contest, contest.fallback):
+            station.compile([contest.fallback], None)
+            ledger.record(contest, [station.screen(text, contest.fallback, math.inf, None)])
+        while (finalists := ledger.finalists(contest)) and not all(x.final for x in finalists):
+            if self._seconds_left() < self._costs[contest].race / 2:
+                return
+            started = time.monotonic()
+            outcome = station.race(text, [cast("Header", each.kernel) for each in finalists])
+            fullness = (len(finalists) + _COPIES) / (FINALISTS + FINALISTS_OF_ANY_SIZE + _COPIES)
+            self._costs[contest].race = (time.monotonic() - started) / fullness
+            if isinstance(outcome, Measurement):
+                ledger.record(contest, [outcome])
+            else:
+                pairs = zip(finalists, outcome, strict=True)
+                ledger.record(contest, [dataclasses.replace(m, final=t) for m, t in pairs])
+
+
+def tune_on(
+    stations: Sequence[Station],
+    contests: Sequence[Contest],
+    store: Store,
+    *,
+    remeasure: bool = False,
+    deadline: float | None = None,
+    progress: Progress = lambda *_: None,
+) -> list[Standing]:
+    """Each kind of station tunes every problem. `deadline` is on the clock of time.monotonic."""
+    setups = dict.fromkeys(station.setup for station in stations)
+    ledgers = [Ledger(store, setup, remeasure=remeasure) for setup in setups]
+    for ledger in ledgers:
+        store.note_use(ledger.setup, *(contest.problem for contest in contests))
+    total = sum(len(ledger.unmeasured(each)) for ledger in ledgers for each in contests)
+    labels: list[str] = []
+
+    def advance(label: str) -> None:
+        labels.append(label)
+        progress(label, len(labels), total)
+
+    progress("compiling", 0, total)
+    with ThreadPoolExecutor(len(stations) + len(ledgers)) as threads:
+        groups = [
+            _Group([x for x in stations if x.setup == ledger.setup], ledger, threads, advance)
+            for ledger in ledgers
         ]
-
-    def unmeasured(self, contest: Contest, headers: Sequence[Header]) -> list[Header]:
-        known = {measurement.kernel.digest for measurement in self.known(contest, headers)}
-        return [header for header in headers if header.digest not in known]
-
-    def ranking(self, contest: Contest, headers: Sequence[Header]) -> list[Measurement]:
-        return ranked(self.known(contest, headers), self.store.faulty_kernels(self.setup))
-
-    def screen(self, contest: Contest, header: Header) -> None:
-        text, worker = contest.problem.text, self.worker
         try:
-            timing = worker.try_kernel(text, header.name, self.builder.module_of(header))
-            measurement = Measurement(header, Outcome.OK, "", worker.is_warm, timing)
-        except CompileError as error:
-            measurement = Measurement(header, Outcome.COMPILE_ERROR, str(error)[:4000])
-        except KernelError as error:
-            measurement = Measurement(header, error.outcome, str(error))
-        self.store.record(self.setup, text, measurement)
-        self._fresh.add((text, header.digest))
-
-    def settle(self, contest: Contest) -> Standing:
-        """Races the fastest of the screened candidates, unless they have raced before."""
-        field = contest.candidates
-        if not self.ranking(contest, field):
-            field = [header for header in field if header != contest.fallback] + [contest.fallback]
-            for header in self.unmeasured(contest, [contest.fallback]):
-                self.screen(contest, header)
-        while not self._race(contest, field):
-            pass
-        measurements = self.known(contest, field)
-        return Standing.of(contest.problem, self.setup, self.ranking(contest, field), measurements)
-
-    def _race(self, contest: Contest, field: Sequence[Header]) -> bool:
-        """False if a finalist broke down. That is then on record, and the rest must race again."""
-        screened = [each for each in self.ranking(contest, field) if each.screening]
-        screened.sort(key=lambda each: each.screening.time_us if each.screening else 0)
-        of_any_size = list(filter(serves_any_size, screened))[:FINALISTS_OF_ANY_SIZE]
-        finalists = screened[:FINALISTS]
-        finalists += [each for each in of_any_size if each not in finalists]
-        if all(each.final for each in finalists):
-            return True
-
-        text, headers = contest.problem.text, {header.digest: header for header in field}
-        racing = [headers[each.kernel.digest] for each in finalists]
-        self.builder.start(racing)
-        modules = {header.name: self.builder.module_of(header) for header in racing}
-        try:
-            timings = self.worker.race(text, modules)
-        except KernelError as error:
-            for finalist, (name, module) in zip(finalists, modules.items(), strict=True):
-                try:
-                    self.worker.race(text, {name: module})
-                except KernelError as own:
-                    broken = Measurement(finalist.kernel, own.outcome, str(own))
-                    self.store.record(self.setup, text, broken)
-                    return False
-            raise MachineError(
-                f"the finalists pass one by one, but not together: {error}"
-            ) from error
-        raced = (dataclasses.replace(m, final=t) for m, t in zip(finalists, timings, strict=True))
-        self.store.record(self.setup, text, *raced)
-        return True
+            runs = [threads.submit(group.tune, contests, deadline) for group in groups]
+            standings = [standing for run in runs for standing in run.result()]
+        finally:
+            for station in stations:
+                station.interrupt()
+    progress("done", len(labels), total if deadline else len(labels))
+    return standings
 
 
 def tune(
@@ -152,32 +223,8 @@ def tune(
     target: Target,
     store: Store,
     *,
-    remeasure: bool = False,
     timeout: float = DEFAULT_TIMEOUT,
-    progress: Progress = lambda *_: None,
 ) -> list[Standing]:
+    """Exhaustively, on the devices of this machine."""
     with contextlib.ExitStack() as cleanup:
-        run = _Run(store, target, timeout, cleanup)
-        run.remeasure = remeasure
-        pending = [header for each in contests for header in run.unmeasured(each, each.candidates)]
-        done = 0
-        if pending:
-            progress("compiling", done, len(pending))
-            run.builder.start(pending)
-            _ = run.worker  # Built while the candidates are.
-            if target.platform not in GPU_PLATFORMS:
-                run.builder.wait()  # Or the compilers would disturb the times.
-
-        for contest in contests:
-            store.note_use(run.setup, contest.problem)
-            try:
-                for header in run.unmeasured(contest, contest.candidates):
-                    progress(contest.problem.label, done, len(pending))
-                    run.screen(contest, header)
-                    done += 1
-                run.settle(contest)
-            except MachineError as error:
-                raise MachineError(f"{contest.problem.label}: {error}") from error
-        progress("done", done, done)
-        # Once more, because a later problem may have exposed an earlier one's winner.
-        return [run.settle(contest) for contest in contests]
+        return tune_on(local_stations(target, timeout, cleanup), contests, store)

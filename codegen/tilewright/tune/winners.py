@@ -2,18 +2,21 @@
 
 from collections.abc import Iterator, Sequence
 
-from tilewright.compiler.render import render
+from tilewright.compiler.render import generator_digest, render
 from tilewright.ops import kernel_from_entry
 from tilewright.ops.kernel import Kernel
 from tilewright.ops.problem import Problem
-from tilewright.results.standing import Standing, ranked
-from tilewright.results.store import Measurement, Setup, Store, StoredProblem
+from tilewright.results.records import Measurement, Setup, StoredProblem
+from tilewright.results.standing import Standing
+from tilewright.results.store import Store
 from tilewright.targets import split_target
 
 
 def current_kernel(problem: Problem, measurement: Measurement) -> Kernel | None:
     """The measured kernel, or None if its source has changed since."""
     kernel = kernel_from_entry(problem, measurement.kernel.entry)
+    if measurement.kernel.sources == generator_digest():
+        return kernel if kernel and kernel.name == measurement.kernel.name else None
     return kernel if kernel and render(kernel).digest == measurement.kernel.digest else None
 
 
@@ -32,17 +35,20 @@ def matching_setups(store: Store, target: str | None, device: str | None) -> lis
 
 
 def stored_standings(
-    store: Store, setups: Sequence[Setup], problems: Sequence[StoredProblem]
+    store: Store,
+    setups: Sequence[Setup],
+    problems: Sequence[StoredProblem],
+    *,
+    even_stale: bool = False,
 ) -> Iterator[Standing]:
     """One for each device and problem that has results: those of the compiler used last."""
-    faulty = {setup: store.faulty_kernels(setup) for setup in setups}
     for device in dict.fromkeys((setup.target, setup.device) for setup in setups):
         own_setups = [setup for setup in setups if (setup.target, setup.device) == device]
         for stored in problems:
             for setup in own_setups:
-                if measurements := list(store.measurements(setup, stored.text).values()):
+                if outcomes := store.outcomes(setup, stored.text):
                     problem = Problem.parse(stored.text)
-                    ranking = ranked(measurements, faulty[setup])
-                    current = (each for each in ranking if current_kernel(problem, each))
-                    yield Standing.of(stored, setup, current, measurements)
+                    best = sorted(store.shortlist(setup, stored.text), key=lambda each: each.rank)
+                    current = (x for x in best if even_stale or current_kernel(problem, x))
+                    yield Standing.of(stored, setup, current, best, outcomes)
                     break

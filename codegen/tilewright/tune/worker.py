@@ -7,12 +7,12 @@ import signal
 import subprocess
 import tempfile
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import IO
 
 from tilewright.errors import MachineError
-from tilewright.results.store import Outcome, Timing
+from tilewright.results.records import Outcome, Timing
 
 # A check may take this many times as long as the generic kernel took to make its answers.
 _PATIENCE = 10
@@ -30,8 +30,12 @@ class KernelError(Exception):
 class Worker:
     """Starts its process when needed, and again after a kernel has brought it down."""
 
-    def __init__(self, program: Path, timeout: float) -> None:
+    def __init__(
+        self, program: Callable[[], Path], environment: Mapping[str, str], timeout: float
+    ) -> None:
         self._program = program
+        self._environment = environment
+        self._is_interrupted = False
         self._timeout = timeout
         self._process: subprocess.Popen[bytes] | None = None
         self._errors: IO[bytes] | None = None
@@ -40,6 +44,12 @@ class Worker:
         self._allowance = timeout
         self._floor_us = 0.0
         self.is_warm = False
+
+    def interrupt(self) -> None:
+        """From any thread. The call that is under way fails, and so does every later one."""
+        self._is_interrupted = True
+        if process := self._process:
+            process.kill()
 
     def stop(self) -> None:
         if self._process and self._errors:
@@ -50,10 +60,12 @@ class Worker:
         self._process = self._errors = self._problem = None
         self._modules.clear()
 
-    def try_kernel(self, problem: str, name: str, module: Path) -> Timing | None:
+    def try_kernel(
+        self, problem: str, name: str, module: Path, too_slow_us: float
+    ) -> Timing | None:
         """Checks a kernel, and then times it unless it is simulated."""
         self._prepare(problem, {name: module})
-        numbers = self._ask(f"try {name}", self._allowance)
+        numbers = self._ask(f"try {name} {too_slow_us}", self._allowance)
         return Timing(numbers[0], numbers[1], self._floor_us) if numbers else None
 
     def race(self, problem: str, modules: Mapping[str, Path]) -> list[Timing]:
@@ -89,7 +101,8 @@ class Worker:
         self._errors = tempfile.TemporaryFile()  # noqa: SIM115
         # In a session of its own, so that Ctrl-C is not taken for a kernel's crash.
         self._process = subprocess.Popen(
-            [self._program],
+            [self._program()],
+            env={**os.environ, **self._environment},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._errors,
@@ -99,6 +112,8 @@ class Worker:
 
     def _ask(self, command: str, seconds: float | None) -> list[float]:
         process = self._process or self._start()
+        if self._is_interrupted:
+            raise MachineError("tuning was interrupted")
         assert process.stdin and process.stdout
         with contextlib.suppress(BrokenPipeError):  # Then the answer is empty too.
             process.stdin.write(os.fsencode(command) + b"\n")

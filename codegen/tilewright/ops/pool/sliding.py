@@ -65,6 +65,11 @@ class Sliding(Separable, AcrossChannels):
         return depth * height * self.slice * self.state_bytes
 
     @property
+    def shared_bytes(self) -> int:
+        """A row that is cut into bands may take somewhat less."""
+        return min(self.axes[2].size, TABLE_BYTES // self.column_bytes) * self.column_bytes
+
+    @property
     def results_in_registers(self) -> int:
         depth, height, width = self.padded(self.tile)
         return max(depth * height, width)

@@ -1,0 +1,94 @@
+"""The command that shows what is stored."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from tilewright.cli.common import AsJson, OptionalConfigs, StorePath, TargetName, emit, notify
+from tilewright.config import models
+from tilewright.config.load import load_config
+from tilewright.errors import InputError, SlowdownError
+from tilewright.ops.problem import Problem
+from tilewright.results import page, regressions
+from tilewright.results import report as formats
+from tilewright.results.records import Outcome, StoredProblem
+from tilewright.results.report import printable
+from tilewright.results.standing import Standing
+from tilewright.results.store import DEFAULT_STORE, open_store
+from tilewright.tune.winners import matching_setups, stored_standings
+
+
+def _cost_of(text: str) -> page.Cost:
+    problem = Problem.parse(text)
+    return page.Cost(problem.bytes, problem.operations)
+
+
+def _name_the_missing(standings: Sequence[Standing], asked: Sequence[StoredProblem]) -> None:
+    for standing in standings:
+        if not standing.winner:
+            stale = "its kernels have changed since; tune again"
+            cause = stale if standing.outcomes[Outcome.OK] else "no kernel passed"
+            notify(f"no current winner for {printable(standing.problem.label)}: {cause}")
+    measured = {standing.problem for standing in standings}
+    for problem in asked:
+        if problem not in measured:
+            notify(f"no current winner for {printable(problem.label)}: it has not been tuned")
+
+
+def _judge(standings: Sequence[Standing], against: Path, *, as_json: bool) -> None:
+    problems = list(dict.fromkeys(standing.problem for standing in standings))
+    with open_store(against, create=False) as store:
+        baseline = stored_standings(store, store.setups(), problems, even_stale=True)
+        changes = regressions.changes(standings, list(baseline))
+    if not changes:
+        raise InputError(f"{against} has timed none of these problems on the same device")
+    emit((change.as_json() for change in changes) if as_json else regressions.as_text(changes))
+    if left_out := len(standings) - len(changes):
+        notify(f"{against} has no time for {left_out} more")
+    if slower := [printable(change.id) for change in changes if change.is_regression]:
+        raise SlowdownError(f"slower than in {against}: {', '.join(slower)}")
+
+
+def report(
+    configs: OptionalConfigs = None,
+    as_yaml: Annotated[bool, typer.Option("--yaml", help="Print the winners as a config.")] = False,
+    html: Annotated[Path | None, typer.Option(help="Also write a page.", dir_okay=False)] = None,
+    csv: Annotated[Path | None, typer.Option(help="Also write a table.", dir_okay=False)] = None,
+    against: Annotated[
+        Path | None, typer.Option(help="Another store. Exit with 1 if a problem has got slower.")
+    ] = None,
+    device: Annotated[
+        str | None, typer.Option(help="Only devices with this text in their name.")
+    ] = None,
+    target: TargetName = None,
+    db: StorePath = DEFAULT_STORE,
+    as_json: AsJson = False,
+) -> None:
+    """Show the winners that are stored."""
+    if as_yaml and (as_json or against):
+        raise InputError("--yaml goes with neither --json nor --against")
+    inputs = {path.resolve() for path in (db, against, *(configs or [])) if path}
+    for output in filter(None, (html, csv)):
+        if output.resolve() in inputs or not output.parent.is_dir():
+            raise InputError(f"{output}: expected a new file, in a folder that exists")
+    entries = [entry for path in configs or [] for entry in load_config(path).problems]
+    asked = [StoredProblem(entry.problem.text, entry.id, entry.count) for entry in entries]
+    with open_store(db, create=False) as store:
+        setups = matching_setups(store, target, device)
+        standings = list(stored_standings(store, setups, asked if configs else store.problems()))
+        if html:
+            page.write_page(store, standings, _cost_of, html)
+        if csv:
+            formats.write_csv(store, standings, csv)
+
+    _name_the_missing(standings, asked)
+    if not standings and not asked:
+        notify(f"{db} holds no such results")
+    if against:
+        _judge(standings, against, as_json=as_json)
+    elif as_yaml:
+        emit(formats.as_yaml(standings, models.FORMAT))
+    else:
+        emit((formats.as_json if as_json else formats.as_text)(standings))

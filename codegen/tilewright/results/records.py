@@ -1,0 +1,78 @@
+"""What is measured, and on what."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Protocol
+
+
+class Outcome(StrEnum):
+    OK = "ok"
+    WRONG = "wrong"
+    UNSUPPORTED = "unsupported"
+    COMPILE_ERROR = "compile_error"
+    CRASHED = "crashed"
+    TIMED_OUT = "timed_out"
+
+
+@dataclass(frozen=True)
+class Setup:
+    """All that a measurement depends on, besides its problem and its kernel."""
+
+    target: str
+    device: str
+    compiler: str
+    flags: str
+
+
+@dataclass(frozen=True)
+class StoredProblem:
+    text: str
+    label: str
+    count: int
+
+
+class KernelIdentity(Protocol):
+    @property
+    def digest(self) -> str: ...
+    @property
+    def name(self) -> str: ...
+    @property
+    def entry(self) -> Mapping[str, int | str]: ...
+    @property
+    def sources(self) -> str:
+        """A digest of the generator that last gave this kernel."""
+
+
+@dataclass(frozen=True)
+class StoredKernel:
+    digest: str
+    name: str
+    entry: Mapping[str, int | str]
+    sources: str = ""
+
+
+@dataclass(frozen=True)
+class Timing:
+    time_us: float
+    spread: float
+    floor_us: float
+
+
+@dataclass(frozen=True)
+class Measurement:
+    kernel: KernelIdentity
+    outcome: Outcome
+    detail: str = ""
+    is_warm: bool = False
+    screening: Timing | None = None
+    final: Timing | None = None  # From a race among the fastest.
+
+    @property
+    def timing(self) -> Timing | None:
+        return self.final or self.screening
+
+    @property
+    def rank(self) -> tuple[bool, float, str]:
+        """Sorts the best first. A screening time is too noisy to beat a finalist's."""
+        return self.final is None, self.timing.time_us if self.timing else 0, self.kernel.name

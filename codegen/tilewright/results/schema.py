@@ -1,0 +1,63 @@
+"""The store's tables, and the steps from each of its formats to the next."""
+
+import sqlite3
+from pathlib import Path
+
+from tilewright.errors import InputError
+
+APPLICATION_ID = 0x54575254  # "TWRT"
+
+# Step n takes a store from format n to format n + 1. A released step never changes.
+MIGRATIONS: tuple[tuple[str, ...], ...] = (
+    (
+        """CREATE TABLE setups (
+            id INTEGER PRIMARY KEY, target TEXT NOT NULL, device TEXT NOT NULL,
+            compiler TEXT NOT NULL, flags TEXT NOT NULL, used_at REAL NOT NULL DEFAULT 0,
+            UNIQUE (target, device, compiler, flags))""",
+        """CREATE TABLE problems (
+            id INTEGER PRIMARY KEY, text TEXT NOT NULL UNIQUE,
+            label TEXT NOT NULL, count INTEGER NOT NULL)""",
+        """CREATE TABLE kernels (
+            id INTEGER PRIMARY KEY, digest TEXT NOT NULL UNIQUE,
+            name TEXT NOT NULL, entry TEXT NOT NULL, sources TEXT NOT NULL)""",
+        """CREATE TABLE measurements (
+            setup INTEGER NOT NULL REFERENCES setups, problem INTEGER NOT NULL REFERENCES problems,
+            kernel INTEGER NOT NULL REFERENCES kernels,
+            outcome TEXT NOT NULL, detail TEXT NOT NULL, is_warm INTEGER NOT NULL,
+            time_us REAL, spread REAL, floor_us REAL,
+            final_time_us REAL, final_spread REAL, final_floor_us REAL,
+            measured_at TEXT NOT NULL DEFAULT CURRENT_TIMESTAMP,
+            PRIMARY KEY (setup, problem, kernel)) WITHOUT ROWID""",
+        """CREATE TABLE peers (
+            setup INTEGER NOT NULL REFERENCES setups, problem INTEGER NOT NULL REFERENCES problems,
+            name TEXT NOT NULL, time_us REAL NOT NULL,
+            PRIMARY KEY (setup, problem, name)) WITHOUT ROWID""",
+        """CREATE INDEX faults ON measurements (setup, kernel)
+            WHERE outcome IN ('wrong', 'crashed')""",
+    ),
+)
+FORMAT = len(MIGRATIONS)
+
+
+def _format_of(db: sqlite3.Connection, path: Path) -> int:
+    (application,) = db.execute("PRAGMA application_id").fetchone()
+    (version,) = db.execute("PRAGMA user_version").fetchone()
+    if application != APPLICATION_ID and db.execute("SELECT 1 FROM sqlite_master").fetchone():
+        raise InputError(f"{path} is a database, but not one of Tilewright's")
+    if version > FORMAT:
+        raise InputError(
+            f"{path} has format {version}, but this Tilewright knows up to {FORMAT}; upgrade it"
+        )
+    return int(version)
+
+
+def migrate(db: sqlite3.Connection, path: Path) -> None:
+    if _format_of(db, path) == FORMAT:
+        return
+    with db:
+        db.execute("BEGIN IMMEDIATE")  # Another process may be doing the same.
+        for step in MIGRATIONS[_format_of(db, path) :]:
+            for statement in step:
+                db.execute(statement)
+        db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+        db.execute(f"PRAGMA user_version = {FORMAT}")

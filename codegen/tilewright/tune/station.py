@@ -1,0 +1,129 @@
+"""A station is one device with the means to compile for it. The tuner hands it kernels."""
+
+import contextlib
+import functools
+import shlex
+import time
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Protocol
+
+from tilewright.compiler.modules import ModuleBuilder, build_with_benchmark
+from tilewright.compiler.render import Header
+from tilewright.devices import Device, device_for, devices_for
+from tilewright.errors import MachineError
+from tilewright.results.records import Measurement, Outcome, Setup, Timing
+from tilewright.targets import GPU_PLATFORMS, Target
+from tilewright.toolchain import CORES, CompileError, toolchain_for
+from tilewright.tune.worker import KernelError, Worker
+
+
+class StationLostError(MachineError):
+    """Its work can go to another station."""
+
+
+class Station(Protocol):
+    """`seconds` is how long a call may wait for a compiler, before it raises TimeoutError."""
+
+    setup: Setup
+    cores: int
+
+    def expect(self, headers: Sequence[Header]) -> None:
+        """A hint that some station of this kind will be asked for these."""
+
+    def compile(self, headers: Sequence[Header], seconds: float | None) -> None:
+        """This station will be asked for these next."""
+
+    def screen(
+        self, problem: str, header: Header, too_slow_us: float, seconds: float | None
+    ) -> Measurement:
+        """Checks and times a kernel. One that is too slow is timed only once."""
+
+    def race(self, problem: str, headers: Sequence[Header]) -> list[Timing] | Measurement:
+        """The times, or else the failure of a kernel that broke down."""
+
+    def interrupt(self) -> None:
+        """From any thread: makes a call that is under way fail soon."""
+
+    def close(self) -> None: ...
+
+
+def setup_of(target: Target, device: Device | None = None) -> Setup:
+    compiler = toolchain_for(target).kernel
+    flags = shlex.join([*compiler.program[1:], *compiler.flags])
+    return Setup(str(target), str(device or device_for(target)), compiler.version, flags)
+
+
+@functools.cache
+def _worker_program(target: Target) -> Path:
+    return build_with_benchmark(toolchain_for(target), "benchmark/worker.c", shared=False)
+
+
+class LocalStation:
+    cores = CORES
+
+    def __init__(
+        self,
+        target: Target,
+        device: Device,
+        environment: Mapping[str, str],
+        builder: ModuleBuilder,
+        timeout: float,
+    ) -> None:
+        self.setup = setup_of(target, device)
+        self._target = target
+        self._builder = builder
+        self._worker = Worker(functools.partial(_worker_program, target), environment, timeout)
+
+    def expect(self, headers: Sequence[Header]) -> None:
+        self._builder.start(headers)
+
+    def compile(self, headers: Sequence[Header], seconds: float | None) -> None:
+        started = time.monotonic()
+        self._builder.start(headers)
+        # Also a test of the toolchain: if that is broken, no kernel must take the blame.
+        _worker_program(self._target)
+        if self._target.platform not in GPU_PLATFORMS:  # Compilers would disturb the times.
+            self._builder.wait(seconds and max(seconds - (time.monotonic() - started), 0))
+
+    def screen(
+        self, problem: str, header: Header, too_slow_us: float, seconds: float | None
+    ) -> Measurement:
+        try:
+            module = self._builder.module_of(header, seconds)
+            timing = self._worker.try_kernel(problem, header.name, module, too_slow_us)
+        except CompileError as error:
+            return Measurement(header, Outcome.COMPILE_ERROR, str(error)[:4000])
+        except KernelError as error:
+            return Measurement(header, error.outcome, str(error))
+        return Measurement(header, Outcome.OK, "", self._worker.is_warm, timing)
+
+    def race(self, problem: str, headers: Sequence[Header]) -> list[Timing] | Measurement:
+        self.compile(headers, None)
+        modules = {header.name: self._builder.module_of(header) for header in headers}
+        try:
+            return self._worker.race(problem, modules)
+        except KernelError as error:
+            for header in headers:
+                try:
+                    self._worker.race(problem, {header.name: modules[header.name]})
+                except KernelError as own:
+                    return Measurement(header, own.outcome, str(own))
+            raise MachineError(f"the finalists pass alone, but not together: {error}") from error
+
+    def interrupt(self) -> None:
+        self._worker.interrupt()
+        self._builder.cancel()
+
+    def close(self) -> None:
+        self._worker.stop()
+
+
+def local_stations(target: Target, timeout: float, cleanup: contextlib.ExitStack) -> list[Station]:
+    """One for each device of this machine that runs the target's code."""
+    builder = cleanup.enter_context(ModuleBuilder(toolchain_for(target)))
+    stations: list[Station] = []
+    for device, environment in devices_for(target):
+        stations.append(LocalStation(target, device, environment, builder, timeout))
+        cleanup.callback(stations[-1].close)
+    return stations

@@ -1,0 +1,97 @@
+"""The page, the CSV table, the comparison of two stores, and inspect."""
+
+import csv
+import html
+import re
+import shutil
+import sqlite3
+import sys
+from pathlib import Path
+
+import pytest
+
+from support import SMALL_CONFIG, compilable, json_lines, run, tilewright, write
+from tilewright.results.records import Measurement, Outcome, StoredKernel
+from tilewright.results.store import DEFAULT_STORE, open_store
+
+HOSTILE = "=1+1 */ <script>"
+
+
+@pytest.fixture
+def winner():
+    config = write(SMALL_CONFIG.replace("id: small", f"id: '{HOSTILE}'"))
+    return json_lines(tilewright("tune", config, "--json", "--target", "cpu"))[0]
+
+
+def test_page_and_table(winner):
+    with open_store(DEFAULT_STORE, create=False) as store:
+        (setup,) = store.setups()
+        kernel = StoredKernel("digest", "broken_kernel", {"algorithm": "direct"})
+        store.record(setup, winner["problem"], Measurement(kernel, Outcome.WRONG, "<b>a</b> != b"))
+        store.record_peers(setup, winner["problem"], {"eager": 123.4})
+    tilewright("report", "--html", "page.html", "--csv", "table.csv")
+
+    page = Path("page.html").read_text()
+    assert not re.search("<script|<b>a|https?:|src=", page)
+    shown = (html.escape(HOSTILE), winner["kernel"], "best time by tile", "<circle", "123.4")
+    assert all(text in page for text in (*shown, "wrong: <code>broken_kernel"))
+    with Path("table.csv").open(newline="") as file:
+        (row,) = csv.DictReader(file)
+    assert (row["id"], row["wrong"], row["eager_us"]) == (f"'{HOSTILE}", "1", "123.4")
+    assert float(row["time_us"]) == winner["time_us"]
+
+    command = html.unescape(re.search("<pre>(echo.*?)</pre>", page, re.DOTALL)[1])
+    printed = run(
+        "bash", "-ec", f'tilewright() {{ "$0" -m tilewright "$@"; }}\n{command}', sys.executable
+    )
+    assert f"benchmark: {winner['kernel']}\n  Input: NHWC = 2x9x11x8" in printed.stdout
+
+    stored = DEFAULT_STORE.read_bytes()
+    tilewright("report", "--csv", DEFAULT_STORE, status=2)
+    assert DEFAULT_STORE.read_bytes() == stored
+
+
+def test_slowdown_beyond_the_noise_exits_1(winner):
+    def baseline(factor, spread):
+        shutil.copy(DEFAULT_STORE, "old.db")
+        with sqlite3.connect("old.db") as db:
+            db.execute("UPDATE kernels SET digest = 'stale' || id, sources = ''")
+            update = "UPDATE measurements SET final_time_us = final_time_us * ?, final_spread = ?"
+            db.execute(update, (factor, spread))
+        return ("report", "--against", "old.db")
+
+    with sqlite3.connect(DEFAULT_STORE) as db:
+        db.execute("UPDATE measurements SET final_spread = 0.02")
+    assert "+25.0%" in tilewright(*baseline(0.8, 0.02), status=1).stdout
+    (noisy,) = json_lines(tilewright(*baseline(0.8, 0.3), "--json"))
+    assert (noisy["regression"], noisy["noise"]) == (False, pytest.approx(0.32))
+    assert "SLOWER" not in tilewright(*baseline(2, 0)).stdout
+    with sqlite3.connect("old.db") as db:
+        db.execute("UPDATE setups SET device = 'another'")
+    assert "on the same device" in tilewright("report", "--against", "old.db", status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "instruction"),
+    [
+        ("cuda:sm_90", "LDG|ld.global"),
+        ("hip:gfx90a", "global_load_dwordx4"),
+        ("hip:gfx1100", "global_load_b128"),
+        ("cpu:avx2", "vmaxps"),
+    ],
+)
+def test_inspect(name, instruction):
+    target = compilable(name)
+    entry = "algorithm: shared\n    share: 32" if target.is_cooperative else "algorithm: direct"
+    text = SMALL_CONFIG.replace("algorithm: direct", entry).replace("vector: 4", "vector: 8")
+    config = write(text.replace("    tile: [1x1, 2x2]\n", "").replace("block: 64", "block: 256"))
+    kernel = tilewright("list", config, "--target", target).stdout.split()[0]
+    (found,) = json_lines(
+        tilewright("inspect", config, "--kernel", kernel, "--target", target, "--json")
+    )
+    (resources,) = found["functions"].values()
+    assert f"{kernel}_thread" in found["source"]
+    assert re.search(instruction, found["disassembly"])
+    assert resources["registers"] > 0
+    if target.is_cooperative:
+        assert (resources["shared_bytes"], resources["stack_bytes"]) == (1024, 0)
