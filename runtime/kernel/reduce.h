@@ -105,7 +105,11 @@ static inline tw_reduce_args tw_rows_args(const tw_task *task, const tw_buffers 
 static inline tw_reduce_args tw_columns_args(const tw_task *task, const tw_buffers *buffers,
                                              tw_sharing sharing, int width, int run)
 {
-    const tw_reduction r = tw_reduction_of(task);
+    const tw_reduction given = tw_reduction_of(task);
+    tw_reduction r = given;
+    int group_shift = 0;
+    for (; TW_COOPERATIVE && r.kept.length[0] % sharing.vector != 0; ++group_shift)
+        tw_group_rows(&r, 2);
     tw_reduce_args args = TW_ZEROED;
     args.length = r.kept.length[0];
     const int64_t vectors = tw_long_ceil_div(args.length, sharing.vector);
@@ -115,6 +119,9 @@ static inline tw_reduce_args tw_columns_args(const tw_task *task, const tw_buffe
     args.slots = (int)(r.terms / run);
     sharing.team /= (int)args.across.value;
     tw_split_slots(&args, task, &r, buffers, sharing, run);
+    args.results = tw_results_of(task, &given, buffers, args.results.splits << group_shift);
+    args.results.group_shift = group_shift;
+    args.results.columns = (int)given.kept.length[0];
     return args;
 }
 
@@ -211,6 +218,11 @@ TW_DEVICE tw_row_edge tw_row_edge_at(tw_reduce_args args, tw_reduce_item item, i
     return edge;
 }
 
+TW_DEVICE int64_t tw_total_slot(tw_results results, int output, int split)
+{
+    return (split * results.outputs << results.group_shift) + output;
+}
+
 /* Stores the folded values of neighbouring outputs, one for each lane. */
 TW_DEVICE void tw_store_values(tw_fold fold, tw_results results, int output, int split,
                                tw_wide values)
@@ -218,7 +230,7 @@ TW_DEVICE void tw_store_values(tw_fold fold, tw_results results, int output, int
     const int dtype = tw_format_dtype(fold), mode = tw_fold_mode(fold);
     if (results.splits > 1) {
         TW_EACH_LANE(lane, fold)
-        results.values[split * results.outputs + output + lane] = TW_LANE(values, lane);
+        results.values[tw_total_slot(results, output + lane, split)] = TW_LANE(values, lane);
         return;
     }
     if (dtype == TW_INT8 && mode == TW_SUM) {
@@ -245,7 +257,7 @@ TW_DEVICE void tw_store_values(tw_fold fold, tw_results results, int output, int
 TW_DEVICE void tw_store_place(tw_results results, int output, int split, int64_t place)
 {
     if (results.splits > 1)
-        results.places[split * results.outputs + output] = place;
+        results.places[tw_total_slot(results, output, split)] = place;
     else
         tw_index_store(results.index_dtype, results.indices, output,
                        tw_index_of_place(results.fold, place));

@@ -11,7 +11,8 @@
 enum { TW_FINISH_BLOCK = 256, TW_FINISH_LOADS = 8 };
 
 /* Where results go. With several splits, that of output i and split s goes to slot s * outputs + i
- * of `values` and `places`. */
+ * of `values` and `places`. If rows were grouped, each of a group counts as a split, and the slots
+ * are in the order of the grouped columns. */
 typedef struct tw_results {
     void *output, *indices;
     double *values;
@@ -20,6 +21,7 @@ typedef struct tw_results {
     tw_fold fold;    /* Of one lane. */
     int index_dtype; /* 0 for none. */
     int splits;
+    int group_shift, columns; /* A group is 2^group_shift rows of this many columns. */
     int team; /* The threads that finish one output: a power of two. */
 } tw_results;
 
@@ -33,16 +35,10 @@ TW_SHARED_CODE int64_t tw_long_min(int64_t a, int64_t b)
     return a < b ? a : b;
 }
 
-static inline int64_t tw_total_bytes(const tw_task *task)
-{
-    return (int64_t)(sizeof(double) + (task->problem.index ? sizeof(int64_t) : 0));
-}
-
 /* As many of the wanted splits as the workspace's share of the input has room for; at least 1. */
 static inline int64_t tw_affordable_splits(const tw_task *task, int64_t terms, int64_t wanted)
 {
-    const int64_t room = terms * tw_dtype_size(task->problem.dtype) / TW_WORKSPACE_SHARE;
-    const int64_t splits = tw_long_min(wanted, room / tw_total_bytes(task));
+    const int64_t splits = tw_long_min(wanted, tw_room_for_totals(task, terms));
     return splits > 1 ? splits : 1;
 }
 
@@ -138,17 +134,23 @@ TW_DEVICE void tw_finish(tw_results results, tw_thread self)
     const int across = TW_FINISH_BLOCK / results.team, member = (int)self.id / across;
     const int64_t output = (int64_t)self.block * across + (int)self.id % across;
     const int splits = output < results.outputs ? results.splits : 0;
+    const int shift = results.group_shift;
+    const int64_t column = shift ? (int)output % results.columns : 0;
     tw_total total = tw_total_start(results.fold);
     for (int first = member; first < splits; first += TW_FINISH_LOADS * results.team) {
         tw_total loaded[TW_FINISH_LOADS];
         TW_UNROLL
         for (int i = 0; i < TW_FINISH_LOADS; ++i) {
-            const int64_t split = first + i * results.team, slot = split * results.outputs + output;
+            const int split = first + i * results.team, row = split & ((1 << shift) - 1);
+            const int64_t slot = (((split >> shift) * results.outputs + output - column) << shift) +
+                                 row * results.columns + column;
             loaded[i] = tw_total_start(results.fold);
             if (split < splits)
                 loaded[i].value = results.values[slot];
             if (split < splits && results.index_dtype)
                 loaded[i].place = results.places[slot];
+            if (loaded[i].place != TW_NOWHERE)
+                loaded[i].place = (loaded[i].place << shift) + row;
         }
         TW_UNROLL
         for (int i = 0; i < TW_FINISH_LOADS; ++i)

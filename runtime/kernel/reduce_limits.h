@@ -4,8 +4,7 @@
 
 enum {
     TW_LONGEST_CHAIN = 4096, /* Vectors that one thread folds in fp32, which bounds the error. */
-    TW_WALK_AXES = 4,        /* Merged axes of each kind: all that a packed tensor can have. */
-    TW_WORKSPACE_SHARE = 100 /* The input is at least this many times the workspace. */
+    TW_WALK_AXES = 4         /* Merged axes of each kind: all that a packed tensor can have. */
 };
 
 #endif

@@ -117,6 +117,20 @@ static tw_tensor output_of(const tw_problem *p, const tw_tensor *input, int dtyp
     return output;
 }
 
+/* Rows that lie end to end can be grouped until they fill whole vectors. Each row of a group then
+ * leaves a total of its own, and the workspace must have room for those. */
+static int64_t grouped_vector(const tw_task *task, tw_reduction r)
+{
+    const int64_t plain = tw_vector_of(&r.kept, &r.reduced);
+    if (r.terms == 0 || r.kept.step[0] != 1 || r.reduced.step[0] != r.kept.length[0])
+        return plain;
+    int64_t group = 1;
+    while (r.reduced.length[0] % (2 * group) == 0 && 2 * group <= tw_room_for_totals(task, r.terms))
+        group *= 2;
+    tw_group_rows(&r, group);
+    return tw_vector_of(&r.kept, &r.reduced);
+}
+
 static void set_facts(tw_task *task, const tw_reduction *r)
 {
     const tw_problem *p = &task->problem;
@@ -134,6 +148,7 @@ static void set_facts(tw_task *task, const tw_reduction *r)
     facts[TW_FACT_REDUCED_VECTOR] = tw_vector_of(&r->reduced, &r->kept);
     facts[TW_FACT_KEPT_RUN] = tw_run_of(&r->kept);
     facts[TW_FACT_KEPT_VECTOR] = tw_vector_of(&r->kept, &r->reduced);
+    facts[TW_FACT_GROUPED_VECTOR] = grouped_vector(task, *r);
     facts[TW_FACT_PACKED_RUN] = r->kept.step[0] == run ? run : 0;
 }
 

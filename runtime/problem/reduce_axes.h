@@ -83,4 +83,24 @@ static inline int64_t tw_vector_of(const tw_axes *along, const tw_axes *others)
     return bits & -bits;
 }
 
+/* Makes `group` rows of columns, which lie end to end, into one row. */
+static inline void tw_group_rows(tw_reduction *r, int64_t group)
+{
+    r->kept.length[0] *= group, r->outputs *= group;
+    r->reduced.length[0] /= group, r->terms /= group;
+    r->reduced.step[0] *= group;
+}
+
+/* Of a partial result in the workspace. */
+static inline int64_t tw_total_bytes(const tw_task *task)
+{
+    return (int64_t)(sizeof(double) + (task->problem.index ? sizeof(int64_t) : 0));
+}
+
+/* How many partial results fit in a hundredth of the bytes of this many terms. */
+static inline int64_t tw_room_for_totals(const tw_task *task, int64_t terms)
+{
+    return terms * tw_dtype_size(task->problem.dtype) / 100 / tw_total_bytes(task);
+}
+
 #endif

@@ -11,6 +11,7 @@
     X(REDUCED_VECTOR) /* What divides that run and every other stride. */ \
     X(KEPT_RUN)       /* Outputs whose elements lie side by side. */ \
     X(KEPT_VECTOR)    /* What divides that run and every other stride. */ \
+    X(GROUPED_VECTOR) /* The same, if few or odd columns may be taken several rows at a time. */ \
     X(PACKED_RUN)     /* The reduced run, if those of neighbouring outputs lie end to end; else 0. */
 /* clang-format on */
 

@@ -38,9 +38,11 @@ def _over_any_axes(problem: Problem, axes: list[int]) -> Function:
         operator = functools.partial(torch.sum, dtype=torch.int32 if is_int8 else None)
     else:
         operator = {"mean": torch.mean, "min": torch.amin, "max": torch.amax}[mode]
-    if mode == "amax" and problem.inputs[0].dtype == "fp32":
+    if mode == "amax":
         # On a processor, two passes of vector code beat the norm's scalar loop.
-        return lambda x: [operator(x, dim=axes) if x.is_cuda else x.abs().amax(axes)]
+        return lambda x: [
+            operator(x, dim=axes) if x.is_cuda else torch.maximum(x.amax(axes), -x.amin(axes))
+        ]
     return lambda x: [operator(x, dim=axes)]
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from tilewright.ops.kernel import Knob, Specialization, rule
-from tilewright.ops.pool.base import axes_of, rank_of
+from tilewright.ops.pool.base import axes_of, rank_of, widest_channel_vector
 from tilewright.ops.problem import Need, Problem, Relation
 from tilewright.ops.reduce.base import MOST_COUNTED, SplittingKernel
 from tilewright.ops.reduce.columns import Columns
@@ -118,6 +118,11 @@ class GlobalStaged(GlobalPooling, Staged):
 class GlobalColumns(GlobalPooling, Columns):
     algorithm = "global_columns"
     channels_last = True
+
+    @classmethod
+    def default_knobs(cls, subject: Problem, target: Target) -> dict[str, Knob]:
+        vector = widest_channel_vector(subject, target)
+        return super().default_knobs(subject, target) | {"vector": vector}
 
     def limits(self) -> Iterator[Need]:
         yield from super().limits()

@@ -107,8 +107,13 @@ class Columns(DownColumns):
 
     @classmethod
     def default_knobs(cls, subject: Problem, target: Target) -> dict[str, Knob]:
-        vector = widest(subject, target, subject.facts["kept_vector"])
+        vector = widest(subject, target, subject.facts["grouped_vector"])
         return {"block": 256, "vector": vector, "unroll": 8, "grid": 512, "width": 32}
+
+    @property
+    def vectors(self) -> int:
+        """Across as many rows as it takes to fill them."""
+        return max(math.lcm(self.facts["kept_run"], self.vector) // self.vector, 1)
 
     @property
     def units(self) -> int:
@@ -126,7 +131,7 @@ class Columns(DownColumns):
 
     def limits(self) -> Iterator[Need]:
         yield from super().limits()
-        yield Need("kept_vector", Relation.MULTIPLE_OF, self.vector)
+        yield Need("grouped_vector", Relation.MULTIPLE_OF, self.vector)
 
     @rule
     def width_fits_block(self, target: Target) -> Iterator[str]:
