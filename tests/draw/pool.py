@@ -8,6 +8,10 @@ KNOBS = {
     "share": [1, 2, 8, 32, 64, 128],
     "slice": [1, 2, 4],
     "line": [16, 64, 4096],
+    "grid": [1, 8, 40],
+    "unroll": [1, 2, 3],
+    "team": [1, 8, 64, 128],
+    "width": [1, 3, 8],
 }
 TILE_FACTORS = [1, 1, 2, 3, 4]
 
@@ -69,6 +73,13 @@ def make_windows_wide(rng, settings):
     settings["dilation"][-2:] = [1] * len(settings["dilation"][-2:])
 
 
+def make_global(rng, settings):
+    settings["size"][-1] += rng.choice([0, 0, 13, 300])
+    for key in ("window", "stride", "dilation", "pad_left", "pad_right", "ceil_mode", "output_size"):
+        settings.pop(key, None)
+    settings |= rng.choice([{"output_size": 1}, {"window": settings["size"]}])
+
+
 def draw(rng, algorithm):
     tile = tuple(rng.choice(TILE_FACTORS) for _ in range(rng.randint(1, 3)))
     knobs = algorithm.knob_types().items()
@@ -86,4 +97,6 @@ def draw(rng, algorithm):
         make_windows_large(rng, settings)
     if algorithm.algorithm == "sliding" and "window" in settings:
         make_windows_wide(rng, settings)
+    if algorithm.algorithm.startswith("global"):
+        make_global(rng, settings)
     return settings, choices

@@ -10,10 +10,11 @@ from tilewright.ops.pool.lines import Lines
 from tilewright.ops.pool.row import Row
 from tilewright.ops.pool.shared import Shared
 from tilewright.ops.pool.sliding import Sliding
+from tilewright.ops.pool.whole import GlobalColumns, GlobalRows, GlobalStaged
 
 FORWARD = Operator(
     "pool",
-    (Generic, Direct, Row, Sliding, Shared, Lines),
+    (Generic, Direct, Row, Sliding, Shared, Lines, GlobalRows, GlobalStaged, GlobalColumns),
     TRAITS,
     functools.partial(small_problem, "pool"),
 )
