@@ -22,7 +22,7 @@ typedef struct tw_results {
     int index_dtype; /* 0 for none. */
     int splits;
     int group_shift, columns; /* A group is 2^group_shift rows of this many columns. */
-    int team; /* The threads that finish one output: a power of two. */
+    int team;                 /* The threads that finish one output: a power of two. */
 } tw_results;
 
 static inline int64_t tw_long_ceil_div(int64_t a, int64_t b)

@@ -75,7 +75,15 @@ def make_windows_wide(rng, settings):
 
 def make_global(rng, settings):
     settings["size"][-1] += rng.choice([0, 0, 13, 300])
-    for key in ("window", "stride", "dilation", "pad_left", "pad_right", "ceil_mode", "output_size"):
+    for key in (
+        "window",
+        "stride",
+        "dilation",
+        "pad_left",
+        "pad_right",
+        "ceil_mode",
+        "output_size",
+    ):
         settings.pop(key, None)
     settings |= rng.choice([{"output_size": 1}, {"window": settings["size"]}])
 

@@ -29,7 +29,12 @@ def draw_shape(rng, algorithm):
         shape[-2] = rng.choice([shape[-2], shape[-2], 70])
         shape[0] *= rng.randint(0, MOST_ELEMENTS // math.prod(shape)) or 1
     elif algorithm.algorithm == "columns" and rng.random() < 0.3:  # Rows that can be grouped.
-        shape = [rng.randint(1, 2), rng.randint(1, 2), 16 * rng.randint(100, 200), rng.randint(2, 7)]
+        shape = [
+            rng.randint(1, 2),
+            rng.randint(1, 2),
+            16 * rng.randint(100, 200),
+            rng.randint(2, 7),
+        ]
         rank, axes = 4, rng.choice([[2], [0, 2]])
     elif rng.random() < 0.6:
         room = MOST_ELEMENTS // math.prod(shape)

@@ -4,6 +4,7 @@ import functools
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import ClassVar
 
 from tilewright.ops.kernel import COOPERATIVE_PLATFORMS, Knob, Specialization, advice, rule
 from tilewright.ops.problem import ELEMENT_BYTES, Need, Problem, Relation
@@ -118,7 +119,7 @@ class Packed(ReduceKernel):
     """`packed`: a thread takes a vector's worth of short rows, whose length is its window."""
 
     algorithm = "packed"
-    specializations = (Specialization.WINDOW,)
+    specializations: ClassVar[tuple[Specialization, ...]] = (Specialization.WINDOW,)
 
     @classmethod
     def default_knobs(cls, subject: Problem, target: Target) -> dict[str, Knob]:
@@ -170,7 +171,7 @@ class Staged(SplittingKernel):
 
     algorithm = "staged"
     platforms = COOPERATIVE_PLATFORMS
-    specializations = (Specialization.WINDOW,)
+    specializations: ClassVar[tuple[Specialization, ...]] = (Specialization.WINDOW,)
 
     @classmethod
     def default_knobs(cls, subject: Problem, target: Target) -> dict[str, Knob]:
@@ -184,6 +185,11 @@ class Staged(SplittingKernel):
     def loads(self) -> int:
         """Of a thread, for one stage."""
         return math.ceil(math.ceil(self.block * self.row / self.vector) / self.block)
+
+    @property
+    def spread(self) -> int:
+        """How many runs apart neighbouring threads' lie: a whole number of the banks' words."""
+        return math.gcd(4 // math.gcd(self.row * ELEMENT_BYTES[self.dtype], 4), self.block)
 
     @property
     def units(self) -> int:
