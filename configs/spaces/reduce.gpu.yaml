@@ -2,7 +2,7 @@
 op: reduce
 kernels:
   - {algorithm: packed, block: [256, 128], vector: [16, 8, 4, 2, 1]}
-  - {algorithm: staged, block: [128, 256, 64], grid: [1, 1024, 2048]}
+  - {algorithm: staged, block: [128, 64, 256], grid: [1, 1024, 2048]}
 
   - algorithm: rows
     block: [256, 512, 128]
@@ -14,8 +14,8 @@ kernels:
   - {algorithm: direct, block: [256, 128], grid: 1, unroll: [8, 4, 2], specialize: window}
 
   - algorithm: columns
-    block: [256, 512, 1024]
+    block: [256, 512]
     grid: [1, 512, 256, 1024]
     unroll: [8, 4, 16]
-    width: [32, 64, 16, 128]
+    width: [32, 64, 16]
     specialize: window

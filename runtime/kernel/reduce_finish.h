@@ -8,7 +8,7 @@
 #include "kernel/reduce_limits.h"
 #include "problem/reduce_axes.h"
 
-enum { TW_FINISH_BLOCK = 256, TW_FINISH_LOADS = 8 };
+enum { TW_FINISH_SHIFT = 8, TW_FINISH_BLOCK = 1 << TW_FINISH_SHIFT, TW_FINISH_LOADS = 8 };
 
 /* Where results go. With several splits, that of output i and split s goes to slot s * outputs + i
  * of `values` and `places`. If rows were grouped, each of a group counts as a split, and the slots
@@ -22,7 +22,7 @@ typedef struct tw_results {
     int index_dtype; /* 0 for none. */
     int splits;
     int group_shift, columns; /* A group is 2^group_shift rows of this many columns. */
-    int team;                 /* The threads that finish one output: a power of two. */
+    int team_shift;           /* 2^team_shift threads finish one output. */
 } tw_results;
 
 static inline int64_t tw_long_ceil_div(int64_t a, int64_t b)
@@ -53,10 +53,9 @@ static inline tw_results tw_results_of(const tw_task *task, const tw_reduction *
     results.fold = TW_FOLD(problem->dtype, 1, problem->mode, problem->propagate_nan != TW_OFF);
     results.index_dtype = problem->index_dtype;
     results.splits = (int)splits;
-    results.team = 1;
-    while (TW_COOPERATIVE && results.team < TW_FINISH_BLOCK &&
-           results.team * TW_FINISH_LOADS < splits)
-        results.team *= 2;
+    while (TW_COOPERATIVE && results.team_shift < TW_FINISH_SHIFT &&
+           TW_FINISH_LOADS << results.team_shift < splits)
+        ++results.team_shift;
     if (buffers) {
         results.output = buffers->outputs[0];
         results.indices = buffers->outputs[1];
@@ -131,17 +130,18 @@ TW_DEVICE void tw_total_store(tw_results results, int64_t output, tw_total total
 /* Neighbouring threads take neighbouring outputs, so that they read neighbouring slots. */
 TW_DEVICE void tw_finish(tw_results results, tw_thread self)
 {
-    const int across = TW_FINISH_BLOCK / results.team, member = (int)self.id / across;
-    const int64_t output = (int64_t)self.block * across + (int)self.id % across;
+    const int team = 1 << results.team_shift, across = TW_FINISH_BLOCK >> results.team_shift;
+    const int member = (int)self.id >> (TW_FINISH_SHIFT - results.team_shift);
+    const int64_t output = (int64_t)self.block * across + ((int)self.id & (across - 1));
     const int splits = output < results.outputs ? results.splits : 0;
     const int shift = results.group_shift;
     const int64_t column = shift ? (int)output % results.columns : 0;
     tw_total total = tw_total_start(results.fold);
-    for (int first = member; first < splits; first += TW_FINISH_LOADS * results.team) {
+    for (int first = member; first < splits; first += TW_FINISH_LOADS * team) {
         tw_total loaded[TW_FINISH_LOADS];
         TW_UNROLL
         for (int i = 0; i < TW_FINISH_LOADS; ++i) {
-            const int split = first + i * results.team, row = split & ((1 << shift) - 1);
+            const int split = first + i * team, row = split & ((1 << shift) - 1);
             const int64_t slot = (((split >> shift) * results.outputs + output - column) << shift) +
                                  row * results.columns + column;
             loaded[i] = tw_total_start(results.fold);
@@ -159,7 +159,7 @@ TW_DEVICE void tw_finish(tw_results results, tw_thread self)
 #if TW_COOPERATIVE
     /* Each round writes slots that no earlier one read, so one barrier a round is enough. */
     tw_total *table = (tw_total *)tw_shared();
-    for (int half = results.team / 2; half > 0; half /= 2) {
+    for (int half = team / 2; half > 0; half /= 2) {
         if (member >= half && member < 2 * half)
             table[self.id] = total;
         tw_barrier();
@@ -177,7 +177,7 @@ static inline tw_status tw_launch_finish(tw_status status, tw_entry entry, tw_re
 {
     if (status != TW_OK || results.splits == 1)
         return status;
-    const int64_t blocks = tw_long_ceil_div(results.outputs, TW_FINISH_BLOCK / results.team);
+    const int64_t blocks = tw_long_ceil_div(results.outputs, TW_FINISH_BLOCK >> results.team_shift);
     const tw_grid grid = tw_grid_of(blocks, TW_FINISH_BLOCK, TW_FINISH_BLOCK * sizeof(tw_total));
     return tw_launch(entry, grid, &results, stream);
 }

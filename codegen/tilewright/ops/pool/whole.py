@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import ClassVar
 
-from tilewright.ops.kernel import Knob, Specialization, rule
+from tilewright.ops.kernel import Knob, Specialization, advice, rule
 from tilewright.ops.pool.base import axes_of, rank_of, widest_channel_vector
 from tilewright.ops.problem import Need, Problem, Relation
 from tilewright.ops.reduce.base import MOST_COUNTED, SplittingKernel
@@ -127,3 +127,8 @@ class GlobalColumns(GlobalPooling, Columns):
     def limits(self) -> Iterator[Need]:
         yield from super().limits()
         yield Need("channels", Relation.MULTIPLE_OF, self.vector)
+
+    @advice
+    def windows_are_few(self, target: Target) -> Iterator[str]:
+        if not self.is_split:
+            yield "`shared` is as fast where one block is enough for a window"

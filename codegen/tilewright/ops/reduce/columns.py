@@ -145,7 +145,7 @@ class Columns(DownColumns):
             yield f"width is {self.width}, and there are only {self.vectors} vectors of columns"
         elif self.width < 32 and self.width >= self.vectors:
             yield "a wider tile is the same kernel here, and serves more problems"
-        elif self.width < self.vectors and across * self.vector_bytes < 128:
+        elif self.width < self.vectors and across * self.vector_bytes < 256:
             yield f"a tile reads only {across * self.vector_bytes} bytes of each row"
         elif self.block // across * self.unroll >= 2 * self.facts["reduced_items"]:
             yield "the block has more layers than the terms can keep busy"
