@@ -3,12 +3,12 @@
 # gets the algorithm's guess for the problem.
 op: pool
 kernels:
-  - {algorithm: global_staged, block: [128, 256], grid: 1}
+  - {algorithm: global_staged, block: [128, 64, 256], grid: 1}
   - algorithm: global_rows
     grid: [1, 1024, 2048]
     unroll: [4, 2]
     team: [1, 2, 4, 8, 16, 32, 64, 128, 256]
-  - {algorithm: global_columns, block: [256, 512], grid: [1, 512, 256], unroll: [8, 4]}
+  - {algorithm: global_columns, block: [256, 512], grid: [512, 256], unroll: [8, 4]}
 
   - {algorithm: shared, specialize: [window, shape]}
   - {algorithm: sliding, specialize: [window, shape]}
