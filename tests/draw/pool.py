@@ -55,6 +55,10 @@ def make_windows_large(rng, settings):
     for key in {"size", "window"} & set(settings):
         settings[key] = [length + more for length, more in zip(settings[key], growth, strict=True)]
     settings["dilation"] = None
+    if rng.random() < 0.4:
+        for key in ("window", "stride", "pad_left", "pad_right", "ceil_mode"):
+            settings.pop(key, None)
+        settings["output_size"] = [rng.randint(1, 2), 1, 1][: len(growth)]
 
 
 def make_windows_wide(rng, settings):
@@ -78,6 +82,8 @@ def draw(rng, algorithm):
     settings = draw_settings(rng, tile)
     if algorithm.algorithm == "row":
         settings["size"][-1] += -settings["size"][-1] % 8
+    if algorithm.algorithm == "shared":  # Every output costs the simulator a block's shuffles.
+        settings["channels"], settings["batch"] = rng.choice([1, 2, 4, 8]), rng.randint(1, 2)
     if algorithm.algorithm == "shared" and rng.random() < 0.7:
         make_windows_large(rng, settings)
     if algorithm.algorithm == "sliding" and "window" in settings:
