@@ -36,6 +36,11 @@ static inline void *host_alloc(size_t bytes)
     return memory;
 }
 
+static inline double mean(double sum, long count)
+{
+    return count > 0 ? sum / (double)count : 0;
+}
+
 #if defined(TILEWRIGHT_CUDA)
 #include <cuda_runtime_api.h>
 #define GPU(name) cuda##name
@@ -70,7 +75,7 @@ static inline void device_copy(void *to, const void *from, size_t bytes)
     require_gpu(GPU(Memcpy)(to, from, bytes, GPU(MemcpyDefault)));
 }
 
-/* Of `repeat` runs on the default stream, in all. */
+/* The mean of `repeat` runs on the default stream. */
 static inline double milliseconds_of(const tw_plan *plan, const tw_buffers *buffers, long repeat)
 {
     GPU(Event_t) start, end;
@@ -85,7 +90,7 @@ static inline double milliseconds_of(const tw_plan *plan, const tw_buffers *buff
     require_gpu(GPU(EventElapsedTime)(&milliseconds, start, end));
     require_gpu(GPU(EventDestroy)(start));
     require_gpu(GPU(EventDestroy)(end));
-    return milliseconds;
+    return mean(milliseconds, repeat);
 }
 
 #else
@@ -112,7 +117,8 @@ static inline double milliseconds_of(const tw_plan *plan, const tw_buffers *buff
     for (long i = 0; i < repeat; ++i)
         require(tw_plan_run(plan, buffers, NULL));
     timespec_get(&end, TIME_UTC);
-    return 1e3 * (double)(end.tv_sec - start.tv_sec) + 1e-6 * (double)(end.tv_nsec - start.tv_nsec);
+    const double whole = difftime(end.tv_sec, start.tv_sec);
+    return mean(1e3 * whole + 1e-6 * (double)(end.tv_nsec - start.tv_nsec), repeat);
 }
 
 #endif

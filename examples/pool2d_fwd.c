@@ -135,7 +135,7 @@ int main(int argc, char **argv)
     };
 
     require(tw_plan_run(plan, &buffers, NULL)); /* The first run loads the kernel. */
-    const double milliseconds = milliseconds_of(plan, &buffers, a[REPEAT]) / (double)a[REPEAT];
+    const double milliseconds = milliseconds_of(plan, &buffers, a[REPEAT]);
     const double operations = 2 * ((double)output->bytes / sizeof *input) * (double)(a[Y] * a[X]);
     const double bytes = (double)input_bytes + (double)output->bytes;
     printf("Perf: %g ms, %g TFlops, %g GB/s\n", milliseconds, operations / 1e9 / milliseconds,
