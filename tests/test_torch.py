@@ -183,6 +183,20 @@ def test_other_inputs_stay_with_pytorch(ours_wins, monkeypatch):
         assert torch.equal(layer(x), nn.functional.max_pool2d(x, 3, 2, 1))
 
 
+@pytest.mark.filterwarnings("ignore:.*torch.jit.script:DeprecationWarning")
+def test_forward_mode_and_transforms_stay_with_pytorch(ours_wins):
+    def derivatives(layer):
+        with forward_ad.dual_level():
+            tangent = forward_ad.unpack_dual(layer(forward_ad.make_dual(x, x))).tangent
+        return tangent, torch.func.grad(lambda x: layer(x).sum())(x)
+
+    forward_ad, x = torch.autograd.forward_ad, image(2, 8, 9, 10)
+    ours = tilewright.torch.optimize(nn.MaxPool2d(3, 2, 1), x, candidates=0)
+    torch.testing.assert_close(derivatives(ours), derivatives(nn.MaxPool2d(3, 2, 1)))
+    with pytest.raises(ValueError, match="no forward-mode derivative"):
+        torch.func.jvp(lambda x: tilewright.torch.pool(x, "max", 2), (x,), (x,))
+
+
 def test_compiles_without_a_break(ours_wins, device):
     def spy(graph, inputs):
         graphs.append(graph.code)

@@ -28,6 +28,11 @@ def is_recorded(*tensors: TorchTensor) -> bool:
     return torch.is_grad_enabled() and any(x.requires_grad for x in tensors)
 
 
+def has_tangent(*tensors: TorchTensor) -> bool:
+    """Whether forward-mode autograd follows these. A custom operator would silently give it 0."""
+    return any(torch.autograd.forward_ad.unpack_dual(x).tangent is not None for x in tensors)
+
+
 class Replacement(torch.nn.Module):
     """Comes first among the bases of a layer; the PyTorch class that it replaces comes last."""
 
@@ -44,7 +49,12 @@ class Replacement(torch.nn.Module):
         raise NotImplementedError
 
     def forward(self, input: TorchTensor) -> Any:
-        return self.run(input) if kind_of(input) in self.kinds else super().forward(input)
+        # The transforms of torch.func cannot see through a custom operator's gradient either.
+        is_transformed = torch._C._are_functorch_transforms_active()
+        is_ours = not is_transformed and kind_of(input) in self.kinds
+        if is_ours and not has_tangent(input, *self.parameters()):
+            return self.run(input)
+        return super().forward(input)
 
 
 # By exact class: a user's subclass may compute something else.

@@ -9,7 +9,7 @@ import torch
 from tilewright.arrays import pool as arrays
 from tilewright.arrays.libraries import View
 from tilewright.errors import InputError
-from tilewright.torch.layers import TorchTensor, is_recorded
+from tilewright.torch.layers import TorchTensor, has_tangent, is_recorded
 
 PerAxis = int | Sequence[int]
 MOST_WINDOW_TAPS = 255
@@ -236,6 +236,8 @@ def pool(
     **keywords: Any,
 ) -> Any:
     """tilewright.pool, with autograd and under torch.compile. Offsets are always int64."""
+    if has_tangent(x):
+        raise InputError("Tilewright's operators have no forward-mode derivative")
     if pad is not None:
         if "pad_left" in keywords or "pad_right" in keywords:
             raise InputError("pad sets both sides, so it conflicts with pad_left and pad_right")
