@@ -8,7 +8,7 @@ if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
 endif()
 
-foreach(example first_plan pool2d_fwd)
+foreach(example first_plan pool2d_fwd ck_client)
   add_executable(${example} ${example}.c)
   target_link_libraries(${example} PRIVATE tilewright::tilewright tilewright::platform)
 endforeach()

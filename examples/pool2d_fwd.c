@@ -1,7 +1,7 @@
 /* Max pooling of fp16 NHWC images, with the arguments of Composable Kernel's client program. */
-#include "device.h"
+#include "arguments.h"
+#include "half.h"
 
-#include <errno.h>
 #include <stdbool.h>
 
 static const char usage[] =
@@ -20,7 +20,6 @@ static const long usual[COUNT] = {0, 0, 0, 128, 192, 3, 3, 71, 71, 2, 2, 1, 1, 1
 /* clang-format on */
 
 enum { NO_INIT, ONES, INTEGERS, DECIMALS };
-enum { HALF_SIGN = 0x8000, HALF_MINUS_INFINITY = 0xfc00 };
 
 static void read_arguments(int argc, char **argv, long *values)
 {
@@ -28,27 +27,9 @@ static void read_arguments(int argc, char **argv, long *values)
         stop(EXIT_BAD_INPUT, usage);
     memcpy(values, usual, sizeof usual);
     for (int i = 0; i < argc - 1; ++i) {
-        const char *text = argv[1 + i];
         const long most = i == VERIFY ? 1 : i == INIT ? DECIMALS : INT32_MAX;
-        char *end = NULL;
-        errno = 0;
-        values[i] = strtol(text, &end, 10);
-        if (end == text || *end || errno || values[i] < least[i] || values[i] > most) {
-            char message[160];
-            snprintf(message, sizeof message, "%s must be a number from %ld to %ld, not '%.40s'",
-                     names[i], least[i], most, text);
-            stop(EXIT_BAD_INPUT, message);
-        }
+        values[i] = number_argument(names[i], argv[1 + i], least[i], most);
     }
-}
-
-/* Rounds towards zero. The value is zero, or normal in fp16. */
-static uint16_t half_of(float value)
-{
-    uint32_t bits = 0;
-    memcpy(&bits, &value, sizeof bits);
-    const uint32_t magnitude = value == 0 ? 0 : ((bits & 0x7fffffff) >> 13) - ((127 - 15) << 10);
-    return (uint16_t)((bits >> 16 & HALF_SIGN) | magnitude);
 }
 
 /* Orders as the numbers do. */

@@ -1,0 +1,77 @@
+"""PyTorch's convolution and linear layers, with our operators in their forward pass."""
+
+from typing import Any
+
+from torch import nn
+
+from tilewright.arrays import conv as arrays
+from tilewright.arrays.libraries import Operands, View
+from tilewright.errors import InputError
+from tilewright.ops.problem import Problem, settings_of
+from tilewright.torch.convolution.operators import autocasted, conv, gemm
+from tilewright.torch.layers import Replacement, TorchTensor, replaces
+from tilewright.torch.pooling.operators import _layout
+
+
+def _views(tensors: list[TorchTensor]) -> tuple[View, ...]:
+    return Operands.of([x for x in tensors if x is not None]).views
+
+
+def _channels_last(x: TorchTensor) -> TorchTensor:
+    return x if _layout(x).endswith("c") else x.movedim(1, -1).contiguous().movedim(-1, 1)
+
+
+class _ConvLayer(Replacement):
+    def _operands(self, x: TorchTensor) -> list[TorchTensor]:
+        """As in PyTorch, from two axes on, channels last in either operand decides for both."""
+        x, w, bias = autocasted(x, self.weight, self.bias)
+        if x.dim() > 3 and any(_layout(each).endswith("c") for each in (x, w)):
+            x, w = _channels_last(x), _channels_last(w)
+        return [x, w, bias]
+
+    def _keywords(self) -> dict[str, Any]:
+        if isinstance(self.padding, str):  # `same` puts the odd cell at the end.
+            spans = ((k - 1) * d for k, d in zip(self.kernel_size, self.dilation, strict=True))
+            totals = [span if self.padding == "same" else 0 for span in spans]
+        else:
+            totals = [2 * pad for pad in self.padding]
+        pads = {"pad_left": [n // 2 for n in totals], "pad_right": [n - n // 2 for n in totals]}
+        return {"stride": self.stride, "dilation": self.dilation, "groups": self.groups, **pads}
+
+    def problems(self, x: TorchTensor) -> list[Problem]:
+        if x.dim() != self.weight.dim():
+            raise InputError("the input has no batch axis")
+        if self.padding_mode != "zeros":
+            raise InputError(f"its padding_mode is {self.padding_mode}")
+        return [arrays.conv_problem(_views(self._operands(x)), settings_of(**self._keywords()))]
+
+    def run(self, x: TorchTensor) -> Any:
+        return conv(*self._operands(x), **self._keywords())
+
+
+@replaces(nn.Conv1d)
+class TilewrightConv1d(_ConvLayer, nn.Conv1d):
+    pass
+
+
+@replaces(nn.Conv2d)
+class TilewrightConv2d(_ConvLayer, nn.Conv2d):
+    pass
+
+
+@replaces(nn.Conv3d)
+class TilewrightConv3d(_ConvLayer, nn.Conv3d):
+    pass
+
+
+@replaces(nn.Linear)
+class TilewrightLinear(Replacement, nn.Linear):
+    def _operands(self, x: TorchTensor) -> list[TorchTensor]:
+        rows = x.flatten(0, -2) if x.dim() > 1 else x.unsqueeze(0)
+        return autocasted(rows, self.weight.t(), self.bias)
+
+    def problems(self, x: TorchTensor) -> list[Problem]:
+        return [arrays.gemm_problem(_views(self._operands(x)), ())]
+
+    def run(self, x: TorchTensor) -> Any:
+        return gemm(*self._operands(x)).view(*x.shape[:-1], self.out_features)
