@@ -97,7 +97,8 @@ static bool element_is_right(const long *a, const tensor *t, long n, long k, lon
         const long x = column * a[SX] + tap % a[X] * a[DX] - a[LEFT_X];
         if (y < 0 || y >= a[HI] || x < 0 || x >= a[WI])
             continue;
-        const float *inputs = at(t[0], n, 0, y, x), *weights = at(t[1], k, 0, tap / a[X], tap % a[X]);
+        const float *inputs = at(t[0], n, 0, y, x),
+                    *weights = at(t[1], k, 0, tap / a[X], tap % a[X]);
         for (long c = 0; c < a[C]; ++c) {
             const double term = (double)inputs[c * input_step] * weights[c * weight_step];
             sum += term;

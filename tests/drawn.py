@@ -1,10 +1,12 @@
 """Seeded random problems, and kernels that take them.
 
 Each operator has a module in draw/, whose draw(rng, algorithm) gives the settings of a problem,
-which may be invalid, and the values to choose from for each knob.
+which may be invalid, and the values to choose from for each knob. If its kernels are slow to
+compile, its SHARE cuts their number.
 """
 
 import importlib
+import math
 import random
 
 from tilewright.ops import OPERATORS
@@ -41,6 +43,7 @@ def draw_kernel(rng, algorithm, target):
 
 
 def drawn_kernels(algorithm, target, count, seed):
+    count = math.ceil(count * getattr(importlib.import_module(f"draw.{algorithm.op}"), "SHARE", 1))
     rng = random.Random(f"{algorithm.op} {algorithm.algorithm} {target} {seed}")
     return [draw_kernel(rng, algorithm, target) for _ in range(count)]
 

@@ -84,23 +84,27 @@ TW_DEVICE tw_vec tw_panel_fetch(tw_panel panel, char *shared, int turn, int piec
     return tw_vec_load_if(TW_FORMAT(TW_INT8, bytes), wanted, from, zeros);
 }
 
-/* Joins the pieces of a turn into the chunk of its row `r`. Pieces that lie across rows are thereby
- * transposed. */
-TW_DEVICE void tw_panel_deposit(tw_panel panel, char *shared, int turn, int r, const tw_vec *pieces)
+/* Adds a piece to the chunk of row `r` of its turn, which starts as zeros. Pieces that lie across
+ * rows are thereby transposed. No index depends on the panel: AMD's compiler would decide to keep
+ * the pieces in memory before it learnt that the panel is constant. */
+TW_DEVICE tw_vec tw_panel_join(tw_panel panel, tw_vec chunk, int r, int piece, tw_vec fetched)
 {
-    if (tw_panel_is_copied(panel) || !tw_panel_has_turn(panel, turn))
-        return;
-    const int piece_bytes = panel.along * panel.element_bytes, unit = tw_min(piece_bytes, 4);
-    uint32_t chunk[TW_VEC_WORDS] = {0};
-    /* With a constant step it unrolls before inlining, or older compilers would spill `pieces`. */
+    const int bytes = panel.along * panel.element_bytes;
+    const int from = r * panel.element_bytes, to = piece * bytes;
     TW_UNROLL
-    for (int to = 0; to < TW_CHUNK_BYTES; ++to)
-        if (to % unit == 0) {
-            const int from = r * panel.element_bytes + to % piece_bytes;
-            const uint32_t bits = pieces[to / piece_bytes].word[from / 4] >> 8 * (from % 4);
-            chunk[to / 4] |= (bits & UINT32_MAX >> (32 - 8 * unit)) << 8 * (to % 4);
-        }
-    tw_raw_store(shared + tw_panel_offset(panel, turn, r), chunk, TW_CHUNK_BYTES);
+    for (int i = 0; i < TW_VEC_WORDS * TW_VEC_WORDS; ++i) {
+        const int word = i / TW_VEC_WORDS, source = i % TW_VEC_WORDS;
+        const uint32_t bits = fetched.word[source] >> 8 * (from % 4);
+        if (word >= to / 4 && 4 * word < to + bytes && source == from / 4 + word - to / 4)
+            chunk.word[word] |= (bits & UINT32_MAX >> (32 - 8 * tw_min(bytes, 4))) << 8 * (to % 4);
+    }
+    return chunk;
+}
+
+TW_DEVICE void tw_panel_deposit(tw_panel panel, char *shared, int turn, int r, tw_vec chunk)
+{
+    if (!tw_panel_is_copied(panel) && tw_panel_has_turn(panel, turn))
+        tw_raw_store(shared + tw_panel_offset(panel, turn, r), chunk.word, TW_CHUNK_BYTES);
 }
 
 /* TW_FETCHED ends the fetches of a step. After TW_AWAIT_FETCHES, and a barrier, all steps but the

@@ -1,5 +1,7 @@
 """Random convolutions. See drawn.py."""
 
+SHARE = 1 / 3
+
 # The values to choose from, for each knob of each algorithm.
 KNOBS = {
     "generic": {},

@@ -2,6 +2,8 @@
 
 from draw.conv import KNOBS, draw_epilogue
 
+SHARE = 1 / 5
+
 
 def draw_settings(rng):
     return draw_epilogue(rng) | {

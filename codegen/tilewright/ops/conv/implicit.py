@@ -65,9 +65,9 @@ class Implicit(ConvKernel):
         probe = cls(subject, Specialization.WINDOW, (), (), 1, 1, 1)
         runs = [facts[fact] for fact in probe.vectorised_runs]
         vector = math.gcd(CHUNK_BYTES // element_bytes, *runs)
-        is_quick = vector * element_bytes == CHUNK_BYTES and probe.input_run is not None
-        step = max(64 // element_bytes, 16) * (2 if is_quick and target.matrix == "MMA" else 1)
-        step = min(step, 16) if element_bytes == 4 else step
+        is_wide = vector * element_bytes == CHUNK_BYTES
+        is_copied = target.matrix == "MMA" and is_wide and probe.input_run == "vector_run"
+        step = (128 if is_copied and element_bytes < 4 else 64) // element_bytes
 
         def fitted(length: int, most: int) -> int:
             return min(most, max(TILE, 1 << (length - 1).bit_length()))
@@ -75,18 +75,19 @@ class Implicit(ConvKernel):
         def blocks(m: int, n: int) -> int:
             return math.ceil(facts["m"] / m) * math.ceil(facts["n"] / n) * facts["groups"]
 
-        m, n = fitted(facts["m"], 128), fitted(facts["n"], 128)
+        # Bytes take the most registers: to gather them, or to unpack them for multiply-adds.
+        most = 64 if element_bytes == 1 and not is_copied else 128
+        m, n = fitted(facts["m"], most), fitted(facts["n"], most)
         if blocks(m, n) < FULL_GRID:
             m, n = min(m, 64), min(n, 64)
         splits = min(2 * FULL_GRID // max(blocks(m, n), 1), facts["k"] // (4 * step), 32)
-        # Four waves where the tile has room. Those of 32 lanes hold half as much without spills.
-        across = 2 if n >= 64 else 1
-        is_small = target.wave == 32 and (target.matrix != "MMA" or not is_quick or step == 16)
-        down = 4 if is_small or across == 1 else 2
+        # Four waves, or eight where 128 sums would leave a thread too few registers.
+        is_tight = target.wave == 32 and (target.matrix != "MMA" or element_bytes == 4)
+        across = 4 if is_tight and m == n == 128 else 2 if n >= 64 else 1
         return {
             "block_tile": (m, n, step),
-            "wave_tile": (max(m // down, TILE), n // across),
-            "stages": 3 if target.matrix == "MMA" and is_quick else 2,
+            "wave_tile": (max(m // (2 if across > 1 else 4), TILE), n // across),
+            "stages": 3 if is_copied and n != 64 else 2,
             "vector": vector,
             "split_k": 1 << max(splits, 1).bit_length() - 1,
         }

@@ -169,7 +169,11 @@ def conv(
 
 
 def gemm(
-    a: TorchTensor, b: TorchTensor, bias: TorchTensor | None = None, *, activation: str | None = None
+    a: TorchTensor,
+    b: TorchTensor,
+    bias: TorchTensor | None = None,
+    *,
+    activation: str | None = None,
 ) -> TorchTensor:
     """tilewright.gemm, with autograd and autocast, and under torch.compile."""
     return torch.ops.tilewright.gemm.default(*autocasted(a, b, bias), _activation(activation))

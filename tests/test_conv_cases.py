@@ -1,0 +1,148 @@
+"""Convolution and GEMM against results that are known from elsewhere: the cases, and PyTorch."""
+
+import dataclasses
+import random
+from pathlib import Path
+
+import ml_dtypes
+import numpy as np
+import pytest
+
+from cases import CASES, ids_of
+from draw.conv import draw_settings
+from drawn import as_view
+from support import module, run, runnable, write
+from test_reference import reference
+from tilewright.compiler.render import render, render_template
+from tilewright.ops import OPERATORS
+from tilewright.ops.problem import Problem, ProblemError
+from tilewright.resources import files
+from tilewright.toolchain import toolchain_for
+
+NAMES = ids_of("conv", "gemm")
+DTYPES = {"fp32": "f4", "fp16": "f2", "bf16": ml_dtypes.bfloat16, "int8": "i1", "int32": "i4"}
+
+
+def problem_of(case, *, is_channels_last):
+    own, params = {"op": case["op"], "dtype": case["dtype"]}, dict(case["params"])
+    if case["op"] == "gemm":
+        m, k = case["shape"]
+        return Problem.of(
+            own | params | {"layout": "rc" if is_channels_last else "cr", "m": m, "k": k}
+        )
+    (batch, channels, *size), (filters, _, *window) = case["shape"], params.pop("weight_shape")
+    axes = "dhw"[-len(size) :]
+    own |= {"layout": f"n{axes}c" if is_channels_last else f"nc{axes}", "window": window}
+    own |= {"batch": batch, "channels": channels, "size": size, "filters": filters}
+    return Problem.of(own | params | {"strides": case.get("hint", {}).get("input_strides")})
+
+
+def logical(memory, tensor):
+    strides = [step * memory.itemsize for step in tensor.strides]
+    return np.lib.stride_tricks.as_strided(memory, tensor.shape, strides)
+
+
+def stored_inputs(case, problem):
+    for key, tensor in zip(("input", "weight"), problem.inputs, strict=True):
+        memory = np.zeros(tensor.bytes, np.uint8).view(DTYPES[tensor.dtype])
+        logical(memory, tensor)[...] = np.reshape(case[key], tensor.shape)
+        yield memory
+
+
+def assert_expected(case, problem, memory, label):
+    output = logical(memory, problem.outputs[0])
+    assert list(output.shape) == case["expect"]["shape"], label
+    assert problem.outputs[0].dtype == case["expect"].get("dtype", case["dtype"]), label
+    assert output.ravel().tolist() == case["expect"]["values"], label
+
+
+@pytest.mark.parametrize("is_channels_last", [False, True])
+@pytest.mark.parametrize("name", NAMES)
+def test_reference_on_case(name, is_channels_last):
+    problem = problem_of(CASES[name], is_channels_last=is_channels_last)
+    (values,) = reference(problem, *(x.astype(float) for x in stored_inputs(CASES[name], problem)))
+    assert_expected(CASES[name], problem, np.array(values), name)
+
+
+def kernels_for(case, problem, target):
+    """Each algorithm that takes it, with its default knobs and each split that the case names."""
+    for algorithm in OPERATORS[case["op"]].algorithms:
+        if target.platform not in algorithm.platforms:
+            continue
+        knobs = algorithm.default_knobs(problem, target)
+        kernel = algorithm(problem, algorithm.specializations[0], **knobs)
+        splits = case.get("hint", {}).get("split_k", []) if "split_k" in knobs else []
+        for each in [dataclasses.replace(kernel, split_k=n) for n in splits] or [kernel]:
+            if not each.objection(target) and not problem.refusal(each.needs):
+                yield each
+
+
+@pytest.mark.parametrize(
+    ("name", "is_channels_last"),
+    [("cpu", False), ("sim:gfx942", True), ("sim:sm_80", False), ("gpu", True)],
+)
+def test_every_algorithm_on_the_cases(name, is_channels_last):
+    target, runs, arguments = runnable(name), [], []
+    for case in map(CASES.get, NAMES):
+        problem = problem_of(case, is_channels_last=is_channels_last)
+        kernels = list(kernels_for(case, problem, target))
+        assert {"implicit", "blocked"} & {kernel.algorithm for kernel in kernels}, case["id"]
+        for kernel in kernels:
+            folder = Path(str(len(runs)))
+            folder.mkdir()
+            for number, memory in enumerate(stored_inputs(case, problem)):
+                memory.tofile(folder / str(number))
+            runs.append((case, kernel, folder))
+            arguments += [kernel.name, problem.text, folder]
+
+    headers = {kernel.name: render(kernel) for _, kernel, _ in runs}
+    source = write(render_template("module.c.j2", headers=list(headers.values())), "kernels.c")
+    toolchain = toolchain_for(target)
+    host = (
+        files("tests/c/given.c")
+        + toolchain.sources("problem")
+        + toolchain.sources("device_sources")
+    )
+    run(
+        toolchain.build(host, [source, *toolchain.sources("kernel_sources")], shared=False),
+        *arguments,
+    )
+    for case, kernel, folder in runs:
+        memory = np.fromfile(folder / "out", DTYPES[kernel.subject.outputs[0].dtype])
+        assert_expected(case, kernel.subject, memory, f"{kernel.name} on {case['id']}")
+
+
+def torch_conv(torch, settings, x, w, bias=None):
+    def numbers(key):
+        return [int(n) for n in settings.get(key, "x".join("0" * (x.dim() - 2))).split("x")]
+
+    functional = torch.nn.functional
+    sides = zip(numbers("pad_left")[::-1], numbers("pad_right")[::-1], strict=True)
+    padded = functional.pad(x, [pad for pair in sides for pad in pair])
+    geometry = (numbers("stride"), 0, numbers("dilation"), int(settings["groups"]))
+    y = getattr(functional, f"conv{x.dim() - 2}d")(padded, w, bias, *geometry)
+    return getattr(functional, settings["activation"])(y) if "activation" in settings else y
+
+
+def test_reference_equals_pytorch():
+    torch, rng, compared = module("torch"), random.Random(0), 0
+    while compared < 60:
+        try:
+            problem = as_view(
+                rng, Problem.of({"op": "conv", **draw_settings(rng), "dtype": "fp32"})
+            )
+        except ProblemError:
+            continue
+        if problem.operations > 20_000:
+            continue
+        memories = [
+            np.random.default_rng(compared).normal(size=x.bytes // 4) for x in problem.inputs
+        ]
+        tensors = [
+            torch.tensor(logical(*pair)) for pair in zip(memories, problem.inputs, strict=True)
+        ]
+        (values,) = reference(problem, *memories)
+        wanted = torch_conv(torch, problem.settings, *tensors).numpy()
+        ours = logical(np.array(values), problem.outputs[0])
+        np.testing.assert_allclose(ours, wanted, atol=1e-12, err_msg=problem.text)
+        compared += 1

@@ -1,0 +1,83 @@
+"""The matrix tile and the portable kernel: lane layouts on the simulator, and AMD's code."""
+
+import dataclasses
+import re
+
+import pytest
+
+from support import compilable, contest, runnable, tuned
+from test_checker import planted, results_of
+from test_compile import amd_code
+from tilewright.compiler.render import render
+from tilewright.config.load import load_config
+from tilewright.ops import kernel_from_entry
+from tilewright.ops.conv.implicit import Implicit
+from tilewright.ops.kernel import Specialization
+from tilewright.ops.problem import Problem
+from tilewright.resources import ROOT
+from tilewright.results.store import Outcome
+
+SMALL = Problem.parse("op=conv dtype=fp16 layout=nwc channels=40 filters=24 size=20 window=3 pad=1")
+ENTRY = {"algorithm": "implicit", "block_tile": "32x32x32", "wave_tile": "16x32", "stages": 3}
+ENTRY |= {"vector": 8, "split_k": 1, "specialize": "shape"}
+
+# For each chip: text of kernel/matrix.h or of the kernel, and a mistake to put in its place.
+MFMA_ROWS = "(lane >> 4) * TW_TILE_SUMS + r"
+FAULTS = {
+    "gfx942": {
+        "rows_as_on_gfx11": (MFMA_ROWS, "4 * r + (lane >> 4)"),
+        "half_a_fragment_twice": ("rows->word + 2, columns->word + 2", "rows->word, columns->word"),
+        "no_barrier": ("(STAGES - 2);\n        tw_barrier();", "(STAGES - 2);"),
+    },
+    "gfx1100": {"rows_as_on_gfx12": ("2 * r + (lane >> 4)", MFMA_ROWS)},
+    "gfx1201": {"rows_as_on_gfx11": (MFMA_ROWS, "2 * r + (lane >> 4)")},
+    "sm_80": {
+        "blocks_of_b_as_of_a": ("(lane & 7) + (lane >> 4) * 8", "(lane & 15)"),
+        "columns_interleaved": ("(lane & 3) * 2 + r % 2", "(lane & 3) + r % 2 * 4"),
+        "copy_not_awaited": ("TW_AWAIT_FETCHES(STAGES - 2)", "TW_AWAIT_FETCHES(STAGES - 1)"),
+    },
+}
+
+
+@pytest.mark.parametrize("chip", FAULTS)
+def test_a_planted_fault_fails_where_the_kernel_passes(chip):
+    target, sound = runnable(f"sim:{chip}"), render(kernel_from_entry(SMALL, ENTRY))
+    # The tile's own include guard keeps its second, sound copy out.
+    inlined = (ROOT / "runtime/kernel/matrix.h").read_text() + sound.text
+    outcomes = {}
+    for name, fault in {"sound": ("TW_TILE = 16", "TW_TILE = 16"), **FAULTS[chip]}.items():
+        header = planted(dataclasses.replace(sound, text=inlined), name, *fault)
+        (standing,) = tuned([contest(SMALL, [header], sound)], target, timeout=60)
+        outcomes[name] = results_of(standing)[name].outcome
+    assert outcomes == {"sound": Outcome.OK} | dict.fromkeys(FAULTS[chip], Outcome.WRONG)
+
+
+INSTRUCTIONS = {
+    "gfx908": ("v_mfma_f32_16x16x16f16", None),
+    "gfx90a": ("v_mfma_f32_16x16x16f16", "v_mfma_f32_16x16x16bf16_1k"),
+    "gfx942": ("v_mfma_f32_16x16x16_f16", "v_mfma_f32_16x16x16_bf16"),
+    "gfx950": ("v_mfma_f32_16x16x16_f16", "v_mfma_f32_16x16x16_bf16"),
+    "gfx1030": (None, None),
+    "gfx1100": ("v_wmma_f32_16x16x16_f16", "v_wmma_f32_16x16x16_bf16"),
+    "gfx1201": ("v_wmma_f32_16x16x16_f16", "v_wmma_f32_16x16x16_bf16"),
+}
+
+
+@pytest.mark.parametrize("chip", INSTRUCTIONS)
+def test_amd_code_has_matrix_instructions_wide_accesses_and_no_scratch(chip):
+    target = compilable(f"hip:{chip}")
+    suite = {x.id: x.problem for x in load_config(ROOT / "configs/problems/conv.yaml").problems}
+    kernels = [
+        Implicit(problem, Specialization.WINDOW, **Implicit.default_knobs(problem, target))
+        for problem in (suite["ck_default"], suite["diffusion_unet"])
+    ]
+    bodies, scratch = amd_code(target, kernels)
+    assert not any(scratch)
+    for kernel, instruction in zip(kernels, INSTRUCTIONS[chip], strict=True):
+        body = bodies[kernel.name]
+        assert set(re.findall(r"\bv_(?:mfma|wmma)\w+", body)) == {instruction} - {None}
+        loads = set(re.findall(r"\b(?:global|flat|buffer|scratch|ds)_(?:load|read)\w+", body))
+        assert loads in (
+            {"global_load_dwordx4", "ds_read_b128"},
+            {"global_load_b128", "ds_load_b128"},
+        )
