@@ -99,13 +99,8 @@ TW_DEVICE tw_fragment tw_fragment_load(int dtype, tw_side side, const char *rows
 /* Adds the products of the elements of two words to a sum. */
 TW_DEVICE float tw_word_dot(int dtype, uint32_t a, uint32_t b, float sum)
 {
-    if (dtype == TW_INT8) {
-        int32_t dot = 0;
-        TW_UNROLL
-        for (int shift = 0; shift < 32; shift += 8)
-            dot += (int8_t)(a >> shift) * (int8_t)(b >> shift);
-        return tw_float_from_bits(tw_bits_of(sum) + (uint32_t)dot);
-    }
+    if (dtype == TW_INT8)
+        return tw_float_from_bits(tw_raw_dot_int8(a, b, tw_bits_of(sum)));
     const tw_format format = TW_FORMAT(dtype, 1);
     const tw_vec x = {{a}}, y = {{b}};
     sum += tw_vec_lane(format, x, 0) * tw_vec_lane(format, y, 0);

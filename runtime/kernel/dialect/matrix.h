@@ -62,6 +62,20 @@ TW_SHARED_CODE bool tw_has_matrix_instruction(int dtype)
 #define TW_UNROLL_CHUNKS(dtype) TW_UNROLL
 #endif
 
+/* Adds the products of four pairs of int8 to an int32, which wraps. */
+TW_DEVICE uint32_t tw_raw_dot_int8(uint32_t a, uint32_t b, uint32_t sum)
+{
+#if defined(__GFX9__) || defined(__GFX10__)
+    return (uint32_t)__builtin_amdgcn_sdot4((int)a, (int)b, (int)sum, false);
+#elif defined(__GFX11__) || defined(__GFX12__)
+    return (uint32_t)__builtin_amdgcn_sudot4(true, (int)a, true, (int)b, (int)sum, false);
+#else
+    for (int shift = 0; shift < 32; shift += 8)
+        sum += (uint32_t)((int8_t)(a >> shift) * (int8_t)(b >> shift));
+    return sum;
+#endif
+}
+
 #if defined(TW_SIM)
 
 void tw_raw_multiply(int dtype, tw_raw_sums *sums, const uint32_t *a, const uint32_t *b);
