@@ -48,6 +48,8 @@ def drawn_kernels(algorithm, target, count, seed):
     return [draw_kernel(rng, algorithm, target) for _ in range(count)]
 
 
-def algorithms_for(platform):
+def algorithms_for(platform, chip=None):
+    """Without a chip, also those that run on only some."""
     every = (algorithm for operator in OPERATORS.values() for algorithm in operator.algorithms)
-    return [algorithm for algorithm in every if platform in algorithm.platforms]
+    on_platform = (algorithm for algorithm in every if platform in algorithm.platforms)
+    return [each for each in on_platform if not (chip and each.chips) or chip in each.chips]

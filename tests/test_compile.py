@@ -33,7 +33,7 @@ def test_no_warnings(name):
     target = compilable(name)
     kernels = [
         kernel
-        for algorithm in algorithms_for(target.platform)
+        for algorithm in algorithms_for(target.platform, target.chip)
         for kernel in drawn_kernels(algorithm, target, 4, "compile")
     ]
     compiler = toolchain_for(target).kernel

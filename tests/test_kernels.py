@@ -40,6 +40,8 @@ COUNTS = {
 )
 def test_random_problems(target_name, algorithm):
     target = runnable(target_name)
+    if algorithm not in algorithms_for(target.platform, target.chip):
+        pytest.skip(f"{algorithm.algorithm} does not run on {target.chip}")
     kernels = drawn_kernels(algorithm, target, COUNTS[target_name] * SCALE, SEED)
     standings = tuned([contest(k.subject, [render(k)]) for k in kernels], target, timeout=60)
     results = [(each.problem.text, *each.measurements) for each in standings]

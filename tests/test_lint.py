@@ -56,7 +56,7 @@ def test_c_tidy_of_kernels(name):
     elif target.platform == "cuda":
         toolkit = Path(compiler.program[0]).resolve().parents[1]
         flags += ["-x", "cuda", "--cuda-host-only", f"--cuda-path={toolkit}", "-w"]
-    algorithms = algorithms_for(target.platform)
+    algorithms = algorithms_for(target.platform, target.chip)
     headers = [render(*drawn_kernels(algorithm, target, 1, "lint")) for algorithm in algorithms]
     kernels = write(render_template("module.c.j2", headers=headers), "kernels.h")
     tidy(files("benchmark/single.c"), [*flags, "-include", kernels])

@@ -60,6 +60,7 @@ class Kernel:
     op: ClassVar[str]
     algorithm: ClassVar[str]
     platforms: ClassVar[tuple[str, ...]] = EVERY_PLATFORM
+    chips: ClassVar[tuple[str, ...]] = ()  # Empty: every chip of those platforms.
     specializations: ClassVar[tuple[Specialization, ...]] = tuple(Specialization)
 
     subject: Problem
@@ -127,6 +128,8 @@ class Kernel:
     def runs_on_target(self, target: Target) -> Iterator[str]:
         if target.platform not in self.platforms:
             yield f"{self.algorithm} runs on {', '.join(self.platforms)}, not on {target.platform}"
+        if self.chips and target.chip not in self.chips:
+            yield f"{self.algorithm} runs on {', '.join(self.chips)}, not on {target.chip}"
 
     @rule
     def can_be_specialized_so(self, target: Target) -> Iterator[str]:
