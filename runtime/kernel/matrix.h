@@ -67,32 +67,59 @@ TW_DEVICE uint32_t tw_tile_sum(const tw_tile *tile, int r)
     return tw_bits_of(tile->part[r / TW_RAW_SUMS].value[r % TW_RAW_SUMS]);
 }
 
+/* A chunk whose address a lane supplies for a fragment. It counts within the step. */
+typedef struct tw_share {
+    int row, chunk;
+} tw_share;
+
+TW_DEVICE int tw_share_count(int dtype, tw_side side)
+{
+    if (!tw_has_matrix_instruction(dtype))
+        return side == TW_ROWS ? 2 : TW_PLAIN_COLUMNS;
+    return TW_MATRIX == TW_WMMA_GFX11 ? 2 : 1;
+}
+
+#define TW_EACH_SHARE(i, dtype, side) \
+    TW_UNROLL                         \
+    for (int i = 0; i < 4; ++i)       \
+        if (i < tw_share_count(dtype, side))
+
+TW_DEVICE tw_share tw_share_of(int dtype, tw_side side, int lane, int i)
+{
+    tw_share share = {lane & 15, TW_MATRIX == TW_WMMA_GFX11 ? i : lane >> 4};
+    if (!tw_has_matrix_instruction(dtype)) {
+        share.row = tw_tile_place(dtype, side, lane, side == TW_ROWS ? i * TW_PLAIN_COLUMNS : i);
+        share.chunk = 0;
+    } else if (TW_MATRIX == TW_MMA && side == TW_COLUMNS) {
+        /* Four blocks of 8 rows. mma.sync takes A's down and then across, and B's the other way. */
+        share.row = (lane & 7) + (lane >> 4) * 8;
+        share.chunk = lane >> 3 & 1;
+    }
+    return share;
+}
+
+TW_DEVICE void tw_share_load(int dtype, tw_fragment *fragment, int i, const void *chunk)
+{
+#if TW_MATRIX == TW_MMA
+    if (tw_has_matrix_instruction(dtype)) {
+        tw_raw_load_matrices(fragment->word, chunk);
+        return;
+    }
+#endif
+    (void)dtype;
+    tw_raw_load(fragment->word + 4 * i, chunk, TW_CHUNK_BYTES);
+}
+
 /* From the 16 rows of a panel that start at `rows`, which is a multiple of 16 into it. */
 TW_DEVICE tw_fragment tw_fragment_load(int dtype, tw_side side, const char *rows, int row_bytes,
                                        int chunk, int lane)
 {
     tw_fragment own = {{0}};
-    if (!tw_has_matrix_instruction(dtype)) {
-        TW_UNROLL
-        for (int i = 0; i < TW_PLAIN_COLUMNS; ++i)
-            if (side == TW_COLUMNS || i < 2) {
-                const int r = side == TW_ROWS ? i * TW_PLAIN_COLUMNS : i;
-                const int row = tw_tile_place(dtype, side, lane, r);
-                tw_raw_load(own.word + 4 * i, rows + tw_chunk_offset(row_bytes, row, chunk), 16);
-            }
-        return own;
+    TW_EACH_SHARE (i, dtype, side) {
+        const tw_share share = tw_share_of(dtype, side, lane, i);
+        tw_share_load(dtype, &own, i,
+                      rows + tw_chunk_offset(row_bytes, share.row, chunk + share.chunk));
     }
-#if TW_MATRIX == TW_MMA
-    /* Four blocks of 8 rows. mma.sync takes A's down and then across, and B's the other way. */
-    const int row = side == TW_ROWS ? lane & 15 : (lane & 7) + (lane >> 4) * 8;
-    const int second = side == TW_ROWS ? lane >> 4 : lane >> 3 & 1;
-    tw_raw_load_matrices(own.word, rows + tw_chunk_offset(row_bytes, row, chunk + second));
-#elif TW_MATRIX == TW_WMMA_GFX11
-    tw_raw_load(own.word, rows + tw_chunk_offset(row_bytes, lane & 15, chunk), 16);
-    tw_raw_load(own.word + 4, rows + tw_chunk_offset(row_bytes, lane & 15, chunk + 1), 16);
-#else
-    tw_raw_load(own.word, rows + tw_chunk_offset(row_bytes, lane & 15, chunk + (lane >> 4)), 16);
-#endif
     return own;
 }
 
