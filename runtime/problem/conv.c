@@ -110,6 +110,7 @@ static void set_product_facts(tw_task *task, int64_t batch, int64_t channels, in
     facts[TW_FACT_N] = filters / groups;
     facts[TW_FACT_K] = facts[TW_FACT_TAPS] * facts[TW_FACT_GROUP_CHANNELS];
     facts[TW_FACT_VECTOR_RUN] = run_along(&task->inputs[0], 1, 1, channels / groups);
+    facts[TW_FACT_CHANNEL_RUN] = run_along(&task->inputs[0], 1, 1, channels);
     facts[TW_FACT_TENSOR_REACH] = tensor_reach(task);
     task->operations = 2 * (double)tw_tensor_elements(task->outputs) * (double)facts[TW_FACT_K];
 }

@@ -18,6 +18,7 @@
     X(PLANE)        /* Output pixels of one image. */ \
     X(POINTWISE)    /* 1 if the window is 1, with a stride of 1 and no padding. */ \
     X(PIXEL_RUN)    /* Like VECTOR_RUN, for the pixels of a pointwise problem's input. */ \
+    X(CHANNEL_RUN)  /* Like VECTOR_RUN, for the channels of all groups together. */ \
     X(TENSOR_REACH) /* Bounds every offset and coordinate, padding included. */
 /* clang-format on */
 
