@@ -1,0 +1,292 @@
+"""`hopper`: an implicit GEMM through the TMA and wgmma of sm_90."""
+
+import functools
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from tilewright.ops.conv.base import ConvKernel
+from tilewright.ops.conv.hopper_shape import (
+    MOST_STAGES,
+    MOST_SUMS,
+    MULTIPROCESSORS,
+    SLAB,
+    STEP,
+    Shape,
+    halo_of,
+    is_product_of_planes,
+    likely_best_shape,
+    writes_channels_last,
+)
+from tilewright.ops.kernel import Knob, Specialization, Tile, advice, rule, times
+from tilewright.ops.problem import Need, Problem, Relation
+from tilewright.targets import Target
+
+# The TMA moves 16 bytes at a time.
+PIECE = 8
+LONGEST_BOX = 256
+LONGEST_STRIDE = 8
+MOST_SPLITS = 128
+MOST_BLOCKS = 1024
+# How far a window may reach beyond a tensor, by the number of axes: they share 16 bits.
+FARTHEST_CORNER = {1: 2**15 - 1, 2: 127, 3: 15}
+# Candidates this much slower than the best, by the model, are not worth compiling.
+WORTH_TRYING = 1.12
+
+
+def _stored_run(problem: Problem) -> str:
+    """The fact that counts the output's neighbouring elements."""
+    return "n" if writes_channels_last(problem) else "plane"
+
+
+@dataclass(frozen=True, eq=False)
+class Hopper(ConvKernel):
+    algorithm = "hopper"
+    platforms = ("cuda",)
+    chips = ("sm_90",)
+
+    tile: Tile  # Pixels by filters.
+    row_axis: int  # Which of the two lies along wgmma's rows.
+    consumers: int  # Warpgroups that multiply.
+    open_tiles: int  # 1: they share each tile. 2: they take whole tiles in turn.
+    stages: int
+    reuse: int  # Taps along W that one load of pixels serves.
+    multicast: int  # Blocks in a cluster, which share their loads of weights.
+    blocks: int  # In the grid, for each multiprocessor. They share out the tiles.
+    split_k: int
+    vector: int  # Elements in a store.
+
+    @classmethod
+    def default_knobs(cls, subject: Problem, target: Target) -> dict[str, Knob]:
+        vector = 1 if subject.facts[_stored_run(subject)] % PIECE else PIECE
+        best = likely_best_shape(subject, vector)
+        return {
+            "tile": (best.pixels, best.filters),
+            "row_axis": 1 + best.swapped,
+            "consumers": best.consumers,
+            "open_tiles": best.turns,
+            "stages": best.stages,
+            "reuse": best.reuse,
+            "multicast": best.cluster,
+            "blocks": 1,
+            "split_k": best.split_k,
+            "vector": vector,
+        }
+
+    @property
+    def store(self) -> str:
+        """Which function of runtime/kernel/hopper/store.h writes the results."""
+        return "partials" if self.split_k > 1 else "staged" if self.vector > 1 else "scattered"
+
+    @property
+    def finish_run(self) -> int:
+        return min(self.vector, 4) if self.output_is_channels_last else 1
+
+    @functools.cached_property
+    def shape(self) -> Shape:
+        return Shape(
+            pixels=self.tile[0],
+            filters=self.tile[1],
+            swapped=self.row_axis == 2,
+            consumers=self.consumers,
+            turns=self.open_tiles,
+            stages=self.stages,
+            cluster=self.multicast,
+            split_k=self.split_k,
+            reuse=self.reuse,
+            halo=halo_of(self.subject, self.reuse),
+            channels_last=self.output_is_channels_last,
+            is_staged=self.store == "staged",
+        )
+
+    @property
+    def _has_channels_last(self) -> tuple[bool, bool]:
+        return self.is_channels_last, self.weights_are_channels_last
+
+    @property
+    def reads_planes(self) -> bool:
+        """Whether a channels-first input is multiplied where it lies, as a transposed matrix."""
+        has_whole_pieces = self.vector > 1 and self.tile[0] % SLAB == 0
+        return self.knows_window and has_whole_pieces and is_product_of_planes(self.subject)
+
+    @property
+    def has_gaps(self) -> bool:
+        """Whether the product has rows that are no pixels."""
+        return self.reuse > 1 or self.reads_planes
+
+    @property
+    def repacks(self) -> bool:
+        """Whether a first kernel copies the input or the weights into channels-last order."""
+        return not (self.is_gemm or self.reads_planes or all(self._has_channels_last))
+
+    @property
+    def transposed(self) -> tuple[bool, ...]:
+        """For the pixels and the filters: whether wgmma finds them side by side."""
+        if self.is_gemm:
+            return tuple(not each for each in self._has_channels_last)
+        return self.reads_planes, False
+
+    @property
+    def transposed_operands(self) -> tuple[bool, ...]:
+        """The same for wgmma's rows and columns."""
+        return self.transposed[::-1] if self.shape.swapped else self.transposed
+
+    @property
+    def pipeline(self) -> list[dict[str, str]]:
+        """The fields of tw_pipeline, in groups for a line each."""
+        s, axes = self.shape, 0 if self.is_gemm or self.reads_planes else self.rank
+        groups: list[dict[str, int]] = [
+            {"axes": axes, "tile_m": s.pixels, "tile_n": s.filters},
+            dict(zip(("transposed_m", "transposed_n"), self.transposed, strict=True)),
+            {"swapped": s.swapped, "consumers": s.consumers, "turns": s.turns},
+            {"stages": s.stages, "cluster": s.cluster, "splits": s.split_k},
+            {
+                "reuse": s.reuse,
+                "halo": s.halo,
+                "pixel_buffers": s.pixel_buffers,
+                "has_gaps": self.has_gaps,
+            },
+            {"channels_last": s.channels_last, "chunk": s.chunk, "chunk_buffers": s.chunk_buffers},
+        ]
+        return [{field: str(value).lower() for field, value in each.items()} for each in groups]
+
+    def _operand_limits(self) -> Iterator[Need]:
+        if self.is_channels_last:
+            yield Need("vector_run", Relation.MULTIPLE_OF, PIECE)
+        elif self.is_gemm:
+            yield Need("pixel_run", Relation.MULTIPLE_OF, PIECE)
+        else:
+            yield Need("dense", Relation.IS, 1)
+        yield Need("filters" if self.transposed[1] else "channels", Relation.MULTIPLE_OF, PIECE)
+
+    def limits(self) -> Iterator[Need]:
+        yield from super().limits()
+        yield Need("groups", Relation.AT_MOST, 1)
+        yield from self._operand_limits()
+        if self.vector > 1:
+            yield Need(_stored_run(self.subject), Relation.MULTIPLE_OF, self.vector)
+        if self.split_k > 1:  # No split may be empty.
+            yield Need("k", Relation.AT_LEAST, STEP * self.reuse * (self.split_k - 1) + 1)
+        if self.has_gaps:
+            yield Need("m", Relation.AT_MOST, 2**25)
+        if not self.knows_window:
+            corner = FARTHEST_CORNER[self.rank]
+            window = 9 if self.rank < 3 else 5
+            most = {"window": window, "dilation": corner // (window - 1), "stride": LONGEST_STRIDE}
+            for key, bound in (most | {"pad_left": corner, "pad_right": corner}).items():
+                yield from (
+                    Need(f"{key}_{x.letter}", Relation.AT_MOST, bound) for x in self.own_axes
+                )
+
+    @rule
+    def type_has_16_bits(self, target: Target) -> Iterator[str]:
+        if self.element_bytes != 2:
+            yield f"hopper multiplies fp16 and bf16, not {self.dtype}"
+
+    @rule
+    def knobs_are_in_range(self, target: Target) -> Iterator[str]:
+        if len(self.tile) != 2:
+            yield f"tile is {times(self.tile)}, but must be pixels x filters"
+        ranges = {
+            "row_axis": (1, 2),
+            "consumers": (1, 2),
+            "open_tiles": (1, self.consumers),
+            "multicast": (1, 2),
+            # A stage is released one step late.
+            "stages": (2, MOST_STAGES),
+            "blocks": (1, MOST_BLOCKS),
+            "split_k": (1, MOST_SPLITS),
+        }
+        for knob, (least, most) in ranges.items():
+            if not least <= getattr(self, knob) <= most:
+                yield f"{knob} is {getattr(self, knob)}, but must be from {least} to {most}"
+        if self.vector not in (1, PIECE):
+            yield f"vector is {self.vector}, but must be 1 or {PIECE}"
+
+    @rule
+    def tile_suits_wgmma(self, target: Target) -> Iterator[str]:
+        s = self.shape
+        if s.rows % (SLAB * s.sharers) or s.columns % 16 or max(self.tile) > LONGEST_BOX:
+            yield (
+                f"tile {times(self.tile)} gives {s.rows} rows and {s.columns} columns, but they "
+                f"must be multiples of {SLAB * s.sharers} and 16, up to {LONGEST_BOX}"
+            )
+        for length, transposed, parts in zip(
+            self.tile, self.transposed, (1, s.cluster), strict=True
+        ):
+            if transposed and length % (SLAB * parts):
+                yield f"this layout needs a multiple of {SLAB * parts} where the tile has {length}"
+
+    @rule
+    def sums_fit_registers(self, target: Target) -> Iterator[str]:
+        if self.shape.sums > MOST_SUMS:
+            yield f"a thread would hold {self.shape.sums} sums, but has room for {MOST_SUMS}"
+
+    @rule
+    def reuse_covers_a_line_of_taps(self, target: Target) -> Iterator[str]:
+        w = self.axes[2]
+        if self.reuse == 1:
+            return
+        if not self.knows_window:
+            yield "reuse needs specialize to be window or shape"
+        elif self.vector > 1 and not self.output_is_channels_last:
+            yield "reuse breaks up the pixels of an output with channels first, so needs vector 1"
+        elif self.reuse != w.window or w.stride != 1 or self.shape.halo > 32:
+            yield (
+                f"reuse is {self.reuse}, but must be 1 or, at stride 1 and within 33 pixels, the "
+                f"window's width; that is {w.window} over {w.extent} pixels at stride {w.stride}"
+            )
+
+    @rule
+    def window_suits_the_tma(self, target: Target) -> Iterator[str]:
+        for x in self.own_axes if self.knows_window else ():
+            reach, most = max(x.extent - 1, x.pad_left, x.pad_right), FARTHEST_CORNER[self.rank]
+            if reach > most or x.stride > LONGEST_STRIDE:
+                yield (
+                    f"along {x.letter.upper()} the window or its padding reaches {reach} at stride "
+                    f"{x.stride}, but the TMA goes up to {most} and {LONGEST_STRIDE}"
+                )
+
+    @rule
+    def stages_fit_shared_memory(self, target: Target) -> Iterator[str]:
+        if self.shape.shared_bytes > target.shared_bytes:
+            yield (
+                f"{self.stages} stages need {self.shape.shared_bytes} bytes of shared memory, but "
+                f"{target.chip} allows {target.shared_bytes}; use fewer stages or a smaller tile"
+            )
+
+    @advice
+    def steps_are_not_mostly_zeros(self, target: Target) -> Iterator[str]:
+        if self.facts["taps"] > 1 and self.facts["channels"] <= STEP // 4:
+            yield f"{self.facts['channels']} channels fill little of a step of {STEP}"
+
+    @advice
+    def leaves_registers_for_stores(self, target: Target) -> Iterator[str]:
+        if not self.shape.is_comfortable(self.subject):
+            yield f"with {self.shape.sums} sums a thread, this way of storing them spills registers"
+
+    @advice
+    def tile_is_not_half_empty(self, target: Target) -> Iterator[str]:
+        for length, fact in zip(self.tile, "mn", strict=True):
+            if length > SLAB and length >= 2 * self.facts[fact]:
+                yield f"the tile has {length} where {fact} is {self.facts[fact]}"
+
+    @advice
+    def more_blocks_even_out_memory(self, target: Target) -> Iterator[str]:
+        """Multiprocessors multiply equally fast, but get unequal shares of the bandwidth."""
+        tiles = self.facts["output_items"] // math.prod(self.tile)
+        if self.blocks > 1 and (
+            self.facts["k"] > 4 * STEP or tiles < self.blocks * MULTIPROCESSORS
+        ):
+            yield f"{self.blocks} blocks pay only for a shallow sum over many tiles"
+
+    @advice
+    def is_near_the_best_estimate(self, target: Target) -> Iterator[str]:
+        best = likely_best_shape(self.subject, self.vector).cycles(self.subject)
+        if (ratio := self.shape.cycles(self.subject) / max(best, 1)) > WORTH_TRYING:
+            yield f"it should take {ratio:.1f} times as long as the best shape"
+
+
+class HopperGemm(Hopper):
+    op = "gemm"
+    specializations = (Specialization.NONE, Specialization.SHAPE)
