@@ -1,0 +1,245 @@
+"""`patch`: for stems and narrow groups, whose few channels would leave a GEMM's steps empty."""
+
+import functools
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from tilewright.ops.conv.base import ConvKernel
+from tilewright.ops.kernel import (
+    COOPERATIVE_PLATFORMS,
+    Knob,
+    Specialization,
+    Tile,
+    advice,
+    rule,
+    times,
+)
+from tilewright.ops.pool.base import LARGEST_GPU_BLOCK, rank_of
+from tilewright.ops.problem import Need, Problem, Relation
+from tilewright.targets import Target
+
+CHUNK = 8  # TW_CHUNK
+CHUNK_BYTES = 16
+MATRIX_TILE = 16  # TW_TILE
+MOST_SUMS = 128
+MOST_CHUNKS = 160  # The sum is unrolled.
+LONGEST_GATHERED_LINE = 64
+MOST_HELD_CHUNKS = 16
+MOST_REPEATS = 1024
+# From here on, a GEMM's steps are full.
+WIDE_GROUP = 64
+# Enough to fill a large GPU twice.
+ENOUGH_BLOCKS = 1024
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Of a block's shared memory and work. The template explains each number."""
+
+    is_unfolded: bool
+    groups: int
+    line: int
+    lines: int
+    chunks: int
+    span_h: int
+    height: int
+    width: int
+    cell_chunks: int
+    cell_pitch: int
+    weight_pitch: int
+    result_pitch: int
+    row_tiles: int
+    column_tiles: int
+    column_parts: int
+    shared_bytes: int
+
+
+@dataclass(frozen=True, eq=False)
+class Patch(ConvKernel):
+    algorithm = "patch"
+    platforms = COOPERATIVE_PLATFORMS
+    specializations = (Specialization.WINDOW, Specialization.SHAPE)
+
+    tile: Tile  # A block's outputs along H and W.
+    filters: int  # Its filters: whole groups, or a part of one.
+    waves: int
+    pixels: int  # That a wave sums at a time.
+    repeat: int  # Tiles that a block computes with one load of the weights.
+    stages: int  # 2: the next patch waits in registers.
+    vector: int  # Elements in a store.
+
+    @classmethod
+    def default_knobs(cls, subject: Problem, target: Target) -> dict[str, Knob]:
+        facts = subject.facts
+        n = facts["n"]
+        if facts["groups"] == 1:
+            filters = min(64, CHUNK * math.ceil(n / CHUNK))
+        elif n > 64:
+            filters = math.gcd(n, 64)
+        else:
+            filters = n * min(facts["groups"], max(1, 64 // max(n, facts["group_channels"])))
+        last = subject.settings.get("output_layout", subject.settings["layout"]).endswith("c")
+        blocks = facts["output_items"] // (128 * filters)
+        is_wide = facts["output_w"] % 16 == 0 and facts["groups"] == 1
+        return {
+            "tile": (1, 128) if rank_of(subject) == 1 else (8, 16) if is_wide else (8, 8),
+            "filters": filters,
+            "stages": 1,
+            "waves": 8 if filters // n % 8 == 0 and filters >= 8 * n else 4,
+            "pixels": 64 if n <= MATRIX_TILE and filters >= 4 * n else 32,
+            "repeat": next(n for n in (16, 4, 1) if n == 1 or blocks >= n * ENOUGH_BLOCKS // 2),
+            "vector": math.gcd(filters, facts["filters"], CHUNK) if last else 1,
+        }
+
+    @functools.cached_property
+    def layout(self) -> Layout:
+        (d, h, w), (tile_h, tile_w) = self.axes, self.tile
+        channels = self.facts["group_channels"]
+        is_unfolded = self.input_run < CHUNK
+        groups = self.filters // self.facts["n"] if self.spans_groups else 1
+        line, lines = w.window * channels, d.window * h.window
+        line_chunks = math.ceil(line / CHUNK)
+        cell_chunks = line_chunks if is_unfolded else channels // CHUNK
+        span_h = (tile_h - 1) * h.stride + h.extent
+        width = tile_w if is_unfolded else (tile_w - 1) * w.stride + w.extent
+        cell_pitch = groups * cell_chunks | 1
+        # A step takes up to four chunks, and one more of zeros is always there.
+        weight_pitch = 4 * math.ceil(lines * line_chunks / 4) + 1
+        result_pitch = math.ceil(self.filters / CHUNK) | 1
+        columns = math.ceil(self.filters / groups / MATRIX_TILE)
+        column_parts = math.ceil(columns / 4)
+        chunks = d.window * span_h * width * cell_pitch + self.filters * weight_pitch
+        return Layout(
+            is_unfolded=is_unfolded,
+            groups=groups,
+            line=line,
+            lines=lines,
+            chunks=lines * line_chunks,
+            span_h=span_h,
+            height=d.window * span_h,
+            width=width,
+            cell_chunks=cell_chunks,
+            cell_pitch=cell_pitch,
+            weight_pitch=weight_pitch,
+            result_pitch=result_pitch,
+            row_tiles=self.pixels // MATRIX_TILE,
+            column_tiles=math.ceil(columns / column_parts),
+            column_parts=column_parts,
+            shared_bytes=(chunks + tile_h * tile_w * result_pitch) * CHUNK_BYTES,
+        )
+
+    @property
+    def input_run(self) -> int:
+        return math.gcd(self.facts["group_channels"], CHUNK) if self.is_channels_last else 1
+
+    @property
+    def weight_run(self) -> int:
+        return (
+            math.gcd(self.facts["group_channels"], CHUNK) if self.weights_are_channels_last else 1
+        )
+
+    @property
+    def spans_groups(self) -> bool:
+        return self.filters % self.facts["n"] == 0
+
+    @property
+    def loads_in_flight(self) -> int:
+        """Pieces of the patch that a thread of a 32-wide wave loads at a time, in even rounds."""
+        x = self.layout
+        pieces = x.height * x.width * x.groups * (1 if x.is_unfolded else x.cell_chunks)
+        each = math.ceil(pieces / (32 * self.waves))
+        if self.stages > 1:
+            return each
+        most = max(1, LONGEST_GATHERED_LINE // x.line) if x.is_unfolded else 12
+        return math.ceil(each / math.ceil(each / most))
+
+    def fixed_facts(self) -> Iterator[str]:
+        yield from super().fixed_facts()
+        yield from ("group_channels", "n")
+
+    def limits(self) -> Iterator[Need]:
+        yield from super().limits()
+        if self.input_run > 1:
+            yield Need("vector_run", Relation.MULTIPLE_OF, self.input_run)
+        if self.vector > 1:
+            yield Need("filters", Relation.MULTIPLE_OF, self.vector)
+        if not self.spans_groups and self.facts["n"] % self.filters:
+            yield Need("groups", Relation.AT_MOST, 1)
+
+    @rule
+    def type_has_16_bits(self, target: Target) -> Iterator[str]:
+        if self.element_bytes != 2:
+            yield f"patch multiplies fp16 and bf16, not {self.dtype}"
+
+    @rule
+    def waves_divide_the_tile(self, target: Target) -> Iterator[str]:
+        if len(self.tile) != 2:
+            yield f"tile is {times(self.tile)}, but must be H x W"
+        if self.pixels % MATRIX_TILE or math.prod(self.tile) % self.pixels:
+            yield (
+                f"pixels is {self.pixels}, but must be a multiple of {MATRIX_TILE} that divides "
+                f"the tile's {math.prod(self.tile)}"
+            )
+        if self.waves * target.wave > LARGEST_GPU_BLOCK or self.repeat > MOST_REPEATS:
+            yield (
+                f"waves is {self.waves} and repeat {self.repeat}, but they go up to "
+                f"{LARGEST_GPU_BLOCK // target.wave} and {MOST_REPEATS}"
+            )
+
+    @rule
+    def vector_spans_filters(self, target: Target) -> Iterator[str]:
+        widest = math.gcd(self.filters, CHUNK) if self.output_is_channels_last else 1
+        if widest % self.vector:
+            yield f"vector is {self.vector}, but with this layout and filters must divide {widest}"
+
+    @rule
+    def sum_is_short(self, target: Target) -> Iterator[str]:
+        x = self.layout
+        if x.chunks > MOST_CHUNKS:
+            yield f"a sum has {x.chunks * CHUNK} terms, but patch takes {MOST_CHUNKS * CHUNK}"
+        if x.is_unfolded and x.line > LONGEST_GATHERED_LINE:
+            yield f"a line of taps has {x.line} elements, but patch gathers {LONGEST_GATHERED_LINE}"
+
+    @rule
+    def next_patch_fits_registers(self, target: Target) -> Iterator[str]:
+        if self.stages > 2:
+            yield f"stages is {self.stages}, but must be 1 or 2"
+        chunks = self.loads_in_flight * (self.layout.cell_chunks if self.layout.is_unfolded else 1)
+        if self.stages == 2 and chunks > MOST_HELD_CHUNKS:
+            yield f"a thread would hold {chunks} chunks, but has room for {MOST_HELD_CHUNKS}"
+
+    @rule
+    def fits_the_chip(self, target: Target) -> Iterator[str]:
+        x = self.layout
+        if (sums := x.row_tiles * x.column_tiles * MATRIX_TILE**2 // target.wave) > MOST_SUMS:
+            yield f"a thread would hold {sums} sums, but has room for {MOST_SUMS}"
+        if x.shared_bytes > target.shared_bytes:
+            yield (
+                f"the patch, weights and results need {x.shared_bytes} bytes of shared memory, "
+                f"but {target.chip} allows {target.shared_bytes}; use a smaller tile"
+            )
+
+    @advice
+    def channels_are_few(self, target: Target) -> Iterator[str]:
+        facts = self.facts
+        if facts["group_channels"] >= WIDE_GROUP:
+            yield f"{facts['group_channels']} channels fill the steps of an implicit GEMM"
+        if facts["group_channels"] == 1 and facts["n"] < CHUNK:
+            yield "matrix tiles would be nearly empty"
+
+    @advice
+    def keeps_the_chip_busy(self, target: Target) -> Iterator[str]:
+        x, (_, h, w) = self.layout, self.axes
+        tiles = math.ceil(h.output / self.tile[0]) * math.ceil(w.output / self.tile[1])
+        if (used := h.output * w.output / (tiles * math.prod(self.tile))) < 0.7:
+            yield f"only {used:.0%} of the tiles' pixels exist"
+        if (parts := x.groups * x.column_parts * math.prod(self.tile) // self.pixels) % self.waves:
+            yield f"{self.waves} waves do not divide {parts} parts"
+        blocks = self.facts["output_items"] // (math.prod(self.tile) * self.filters * self.repeat)
+        if self.weight_run == 1 and self.repeat < 4 and blocks > 4 * ENOUGH_BLOCKS:
+            yield f"gathering the weights costs too much for repeat {self.repeat}"
+        if self.stages > self.repeat:
+            yield "there is no next patch to wait"
+        if self.repeat > 1 and blocks < ENOUGH_BLOCKS // 2:
+            yield f"repeat {self.repeat} leaves only {blocks} blocks"
