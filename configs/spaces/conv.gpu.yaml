@@ -1,5 +1,33 @@
 op: conv
 kernels:
+  - {algorithm: depthwise, specialize: window}
+  - {algorithm: depthwise, specialize: shape, vector: [4, 2, 1], repeat: [1, 4, 7],
+     tile: [8, 2x2, 4x4, 7x4, 1x2x2, 2x2x4]}
+
+  # Hopper's best guess. Then tiles with as many stages as fit, of which a model keeps the likely.
+  - {algorithm: hopper, specialize: window}
+  - &turns {algorithm: hopper, specialize: window, consumers: 2, open_tiles: 2, row_axis: 1,
+            reuse: 1, split_k: 1, tile: 128x128, stages: 6}
+  - {<<: *turns, tile: [128x160, 192x64], stages: 5}
+  - {<<: *turns, row_axis: 2, tile: [144x128, 160x128, 192x128, 256x64], stages: 5}
+  - {<<: *turns, reuse: [3, 5, 7], tile: [128x128, 128x160], stages: 7}
+  - {<<: *turns, reuse: [3, 5, 7], row_axis: 2, tile: [256x64, 192x128], stages: [7, 9]}
+  - &shares {<<: *turns, open_tiles: 1, split_k: [1, 2], multicast: [1, 2],
+             tile: [128x256, 256x128], stages: 4}
+  - {<<: *shares, multicast: 1, row_axis: 2, tile: 144x256}
+  - {<<: *shares, multicast: 1, row_axis: 2, tile: 192x256, stages: 3}
+  - {<<: *shares, multicast: 1, row_axis: 2, tile: 144x128, stages: 6}
+  # Many blocks for shallow sums, and small tiles for small batches.
+  - &alone {<<: *turns, consumers: 1, open_tiles: 1, tile: [64x128, 64x256, 128x128], stages: 2,
+            blocks: [12, 24, 36]}
+  - {<<: *alone, tile: [64x32, 64x64], stages: 8, blocks: 1, split_k: [1, 2, 4, 8, 16]}
+
+  - {algorithm: patch, specialize: window}
+  - &patch {algorithm: patch, specialize: shape, waves: [4, 8], repeat: [2, 7],
+            tile: [8x16, 16x16, 8x8, 1x256], pixels: 32, stages: [1, 2]}
+  - {<<: *patch, tile: [4x28, 14x8], pixels: 112, repeat: [2, 7]}
+  - {<<: *patch, tile: 16x16, pixels: 64, waves: 4, repeat: 7}
+
   - {algorithm: implicit, specialize: [window, shape]}
   # Steps of 16 suit fp32 and narrow inputs. Tiles of odd heights can fill the last wave of blocks.
   - &portable {algorithm: implicit, specialize: shape, stages: [2, 3], split_k: [1, 2, 5],

@@ -1,5 +1,17 @@
 op: gemm
 kernels:
+  # Hopper's best guess. Then tiles with as many stages as fit, of which a model keeps the likely.
+  - {algorithm: hopper, specialize: none}
+  - &pair {algorithm: hopper, specialize: none, consumers: 2, open_tiles: 1, row_axis: 1,
+           multicast: [1, 2], split_k: [1, 2, 4, 8, 16, 32], tile: 128x128, stages: 6}
+  - {<<: *pair, open_tiles: 2, split_k: 1}
+  - {<<: *pair, tile: [128x256, 256x128], stages: 4}
+  - {<<: *pair, open_tiles: 2, split_k: 1, tile: [128x160, 128x192], stages: 5}
+  - {<<: *pair, tile: 128x64, stages: 8}
+  # For few rows, as in decoding.
+  - &alone {<<: *pair, consumers: 1, multicast: 1, tile: [64x32, 64x64], stages: 12}
+  - {<<: *alone, row_axis: 2, tile: [16x64, 16x128, 32x64, 32x128], stages: 10, split_k: [1, 2, 4, 8]}
+
   - {algorithm: implicit}
   - &portable {algorithm: implicit, specialize: shape, stages: [2, 3], split_k: [1, 2, 4, 8, 32],
                block_tile: [128x128x64, 128x128x32, 256x128x32], wave_tile: 64x64}

@@ -1,5 +1,7 @@
 """Random convolutions. See drawn.py."""
 
+from draw import conv_gpu
+
 SHARE = 1 / 3
 
 # The values to choose from, for each knob of each algorithm.
@@ -63,6 +65,8 @@ def draw_settings(rng):
 
 
 def draw(rng, algorithm):
+    if suit := conv_gpu.CONV.get(algorithm.algorithm):
+        return suit(rng, draw_settings(rng))
     if algorithm.algorithm == "channelwise":
         counts = dict.fromkeys(("groups", "channels", "filters"), rng.choice([1, 5, 16, 21, 40]))
         return draw_settings(rng) | counts, KNOBS["channelwise"]

@@ -1,5 +1,6 @@
 """Random GEMMs. See drawn.py. They take the knobs of convolution."""
 
+from draw import conv_gpu
 from draw.conv import KNOBS, draw_epilogue
 
 SHARE = 1 / 5
@@ -15,4 +16,6 @@ def draw_settings(rng):
 
 
 def draw(rng, algorithm):
+    if suit := conv_gpu.GEMM.get(algorithm.algorithm):
+        return suit(rng, draw_settings(rng))
     return draw_settings(rng), KNOBS[algorithm.algorithm]

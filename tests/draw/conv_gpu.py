@@ -1,0 +1,82 @@
+"""Random problems for the convolution algorithms that take only some. See drawn.py."""
+
+HOPPER_SHAPES = [  # Tile, row_axis, consumers and open_tiles.
+    ((64, 16), 1, 1, 1),
+    ((64, 96), 1, 1, 1),
+    ((64, 64), 1, 2, 2),
+    ((128, 128), 1, 2, 1),
+    ((128, 128), 1, 2, 2),
+    ((16, 64), 2, 1, 1),
+    ((48, 128), 2, 2, 1),
+    ((128, 64), 2, 2, 2),
+    ((64, 128), 2, 2, 2),
+]
+
+
+def hopper_knobs(rng, reuse):
+    tile, row_axis, consumers, open_tiles = rng.choice(HOPPER_SHAPES)
+    return {
+        "tile": [tile],
+        "row_axis": [row_axis],
+        "consumers": [consumers],
+        "open_tiles": [open_tiles],
+        "stages": [2, 3, 5],
+        "reuse": [1, reuse, reuse],
+        "multicast": [1, 1, 2],
+        "blocks": [1, 1, 3],
+        "split_k": [1, 1, 1, 2, 3],
+        "vector": [1, 8, 8, 8],
+    }
+
+
+def hopper(rng, settings):
+    """Some batches are so large that each block goes round its ring for several tiles."""
+    settings |= {
+        "groups": 1,
+        "batch": rng.choice([1, 2, 5, 40, 1500]),
+        "channels": rng.choice([8, 24, 64, 72, 136]),
+        "filters": rng.choice([5, 8, 40, 64, 136, 264]),
+    }
+    if rng.random() < 0.15:
+        first = "nc" + "dhw"[-len(settings["size"]) :]
+        size = [*settings["size"][:-1], rng.choice([8, 24, 72])]
+        settings |= {"layout": first, "output_layout": first, "size": size, "window": 1}
+        settings |= dict.fromkeys(("stride", "pad_left", "pad_right"))
+    window = settings["window"]
+    return settings, hopper_knobs(rng, window if window == 1 else window[-1])
+
+
+def hopper_gemm(rng, settings):
+    settings |= {
+        "m": rng.choice([1, 7, 16, 72, 200, 333, 4104]),
+        "n": rng.choice([5, 8, 24, 72, 131, 264, 2312]),
+        "k": rng.choice([8, 37, 64, 144, 520]),
+    }
+    return settings, hopper_knobs(rng, 1)
+
+
+def depthwise(rng, settings):
+    channels = rng.choice([1, 3, 6, 8, 16, 24])
+    filters = channels * rng.choice([1, 1, 1, 2])
+    settings |= {"groups": channels, "channels": channels, "filters": filters}
+    tile = tuple(rng.choice([1, 2, 3]) for _ in settings["size"])
+    return settings, {"block": [32, 128], "tile": [tile], "repeat": [1, 3], "vector": [1, 2, 4, 8]}
+
+
+def patch(rng, settings):
+    groups, n = settings["groups"], rng.choice([1, 5, 8, 8, 24, 80])
+    settings |= {"channels": groups * rng.choice([1, 3, 4, 8, 8, 16]), "filters": groups * n}
+    return settings, {
+        "tile": [(2, 8), (4, 8)] if len(settings["size"]) > 1 else [(1, 32)],
+        "filters": [n, 2 * n, 8],
+        "waves": [1, 2],
+        "stages": [1, 2],
+        "pixels": [16, 32],
+        "repeat": [1, 3],
+        "vector": [1, 2, 8, 8],
+    }
+
+
+# Each changes the settings of a problem to suit an algorithm, and gives its knobs.
+CONV = {"hopper": hopper, "depthwise": depthwise, "patch": patch}
+GEMM = {"hopper": hopper_gemm}

@@ -1,0 +1,147 @@
+"""What test_kernels.py leaves unsaid of the `hopper`, `depthwise` and `patch` convolutions."""
+
+import dataclasses
+import random
+import re
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+import tilewright
+from draw import conv, gemm
+from support import compilable, contest, module, runnable, tuned
+from test_compile import amd_code, source_of
+from tilewright.compiler.render import render
+from tilewright.config.load import load_config
+from tilewright.config.space import shipped_candidates
+from tilewright.ops.problem import Problem, ProblemError
+from tilewright.resources import files
+from tilewright.results.store import Outcome
+from tilewright.targets import Target
+from tilewright.toolchain import toolchain_for
+
+HOPPER = Target.named("cuda:sm_90")
+DENSE = "op=conv dtype=fp16 layout=nhwc batch=64 channels=128 filters=128 size=28x28 window=3 pad=1"
+
+
+def suite():
+    configs = map(load_config, files("configs/problems/conv.yaml", "configs/problems/gemm.yaml"))
+    return {entry.id: entry.problem for config in configs for entry in config.problems}
+
+
+def guess(problem, target=HOPPER):
+    return next(shipped_candidates(problem, target))
+
+
+def a_hopper_gpu():
+    target = runnable("gpu")
+    if target != HOPPER:
+        pytest.skip("for want of a Hopper GPU")
+    return target
+
+
+def test_each_kind_of_problem_gets_its_algorithm():
+    special = {
+        "resnet_stem_7x7": "patch",
+        "resnext_grouped": "patch",
+        "mobilenet_depthwise": "depthwise",
+        "convnext_depthwise": "depthwise",
+        "resnet_28_fp32": "implicit",
+    }
+    for name, problem in suite().items():
+        assert guess(problem).algorithm == special.get(name, "hopper"), name
+        assert guess(problem, Target.named("hip:gfx942")).algorithm == special.get(name, "implicit")
+
+
+def test_every_problem_gets_a_guess_that_takes_it():
+    rng, texts = random.Random(0), [f"{DENSE} batch=0"]
+    texts += [f"op=gemm dtype=fp16 layout=rc m=8 n=8 k=8 {key}=0" for key in "mk"]
+    problems = list(map(Problem.parse, texts))
+    while len(problems) < 40:
+        op, drawer = rng.choice([("conv", conv), ("gemm", gemm)])
+        try:
+            problems.append(Problem.of({"op": op, **drawer.draw_settings(rng)}))
+        except ProblemError:
+            continue
+    for problem in problems:
+        assert problem.refusal(guess(problem).needs) is None, problem.text
+
+
+@pytest.mark.parametrize(
+    ("knobs", "rule", "reason"),
+    [
+        ({"tile": (128,)}, "knobs_are_in_range", "pixels x filters"),
+        ({"consumers": 1, "open_tiles": 2}, "knobs_are_in_range", "open_tiles is 2"),
+        ({"tile": (96, 128)}, "tile_suits_wgmma", "96 rows"),
+        ({"tile": (256, 256)}, "sums_fit_registers", "512 sums"),
+        ({"reuse": 2}, "reuse_covers_a_line_of_taps", "reuse is 2"),
+        ({"stages": 7}, "stages_fit_shared_memory", "7 stages need 247040 bytes"),
+    ],
+)
+def test_hopper_says_why_it_cannot_run(knobs, rule, reason):
+    usual = {"tile": (128, 128), "row_axis": 1, "consumers": 2, "open_tiles": 2, "stages": 4}
+    kernel = dataclasses.replace(guess(Problem.parse(DENSE)), **usual, reuse=1, split_k=1)
+    assert kernel.objection(HOPPER) is None
+    assert "not on sm_80" in kernel.objection(Target.named("cuda:sm_80")).reason
+    objection = dataclasses.replace(kernel, **knobs).objection(HOPPER)
+    assert objection.rule == rule
+    assert reason in objection.reason
+
+
+def test_hopper_neither_spills_nor_serialises():
+    """ptxas only mentions it (C75xx) when it makes each wgmma wait for the one before."""
+    problems = suite()
+    kernels = [guess(problems[x]) for x in ("resnet_56_3x3", "resnet_28_nchw", "square", "ragged")]
+    compiler = toolchain_for(compilable("cuda:sm_90")).kernel
+    report = compiler.run("-cubin", "-Xptxas=-v", source_of(kernels), "-o", "kernels.cubin")
+    spills = re.findall(r"(\d+) bytes spill stores", report)
+    assert len(spills) >= len(kernels)
+    assert set(spills) == {"0"}
+    assert "C75" not in report
+
+
+@pytest.mark.parametrize(("name", "matrix"), [("hip:gfx942", "v_mfma"), ("hip:gfx1100", "v_wmma")])
+def test_amd_has_matrix_instructions_and_no_scratch(name, matrix):
+    target, problems = compilable(name), suite()
+    chosen = ("resnet_stem_7x7", "resnext_grouped", "mobilenet_depthwise")
+    kernels = [guess(problems[each], target) for each in chosen]
+    bodies, scratch = amd_code(target, kernels)
+    assert not any(scratch)
+    assert [matrix in bodies[kernel.name] for kernel in kernels] == [True, True, False]
+
+
+def test_gpu_hopper_at_the_limits_of_the_tma():
+    small = "op=conv dtype=fp16 layout=nhwc batch=3 channels=72 filters=40 window=3"
+    texts = [
+        f"{small} layout=nwc size=700 dilation=300 pad_left=500",
+        f"{small} size=140x20 window=2x3 dilation=127x1 stride=1x8 pad_left=127x0",
+        f"{small} size=9x9 window=1 pad_right=127x3",
+        f"{small} layout=ndhwc size=18x3x17 window=2x1x4 dilation=15x1x5 pad=15x0x15",
+        f"{small} layout=nchw size=14x12 window=1 bias=true",
+        f"{small} layout=nchw size=14x12 activation=gelu",
+        f"{small} size=5x5 strides=0,1,0,72",
+    ]
+    kernels = [guess(Problem.parse(text)) for text in texts]
+    assert {kernel.algorithm for kernel in kernels} == {"hopper"}
+    for standing in tuned([contest(k.subject, [render(k)]) for k in kernels], a_hopper_gpu()):
+        (result,) = standing.measurements
+        assert result.outcome == Outcome.OK, f"{standing.problem.text}: {result.detail}"
+
+
+def test_gpu_hopper_from_several_threads_and_streams():
+    kernel = guess(Problem.parse(f"{DENSE} layout=nchw batch=2 channels=512 filters=64 size=14x14"))
+    assert kernel.repacks
+    assert kernel.split_k > 1
+    a_hopper_gpu()
+    torch = module("torch")
+    w = torch.randint(-2, 3, (64, 512, 3, 3)).half()
+    inputs = [torch.randint(-2, 3, (2, 512, 14, 14)).half() for _ in range(4)]
+
+    def convolve(x):
+        with torch.cuda.stream(torch.cuda.Stream()):
+            own_x, own_w = x.cuda(), w.cuda()
+            return torch.stack([tilewright.conv(own_x, own_w, pad=1) for _ in range(50)]).cpu()
+
+    with ThreadPoolExecutor(len(inputs)) as pool:
+        for x, results in zip(inputs, pool.map(convolve, inputs), strict=True):
+            assert (results == torch.conv2d(x.float(), w.float(), padding=1)).all()
