@@ -24,15 +24,27 @@ from tilewright.cli.common import (
 from tilewright.compare.race import PEER_NAMES, Arena
 from tilewright.compiler.modules import ModuleBuilder
 from tilewright.compiler.render import render
+from tilewright.config.load import ProblemEntry
 from tilewright.config.space import expand
 from tilewright.devices import device_for
 from tilewright.errors import InputError
 from tilewright.results.comparison import Comparison, as_text, draw_chart
 from tilewright.results.records import StoredProblem
 from tilewright.results.store import DEFAULT_STORE, open_store
+from tilewright.targets import Target
 from tilewright.toolchain import toolchain_for
 from tilewright.tune.choice import Choice, Origin, choose, default_choice
 from tilewright.tune.station import setup_of
+
+
+def _note_peers(db: Path, target: Target, entry: ProblemEntry, comparison: Comparison) -> None:
+    """For `report --html`, if there is a store."""
+    if db.exists():
+        with open_store(db, create=False) as store:
+            store.note_use(
+                setup_of(target), StoredProblem(entry.problem.text, entry.id, entry.count)
+            )
+            store.record_peers(setup_of(target), entry.problem.text, comparison.peers)
 
 
 def compare(
@@ -72,6 +84,7 @@ def compare(
             choices.append(choose(problem, chosen, device.product, db))
 
     comparisons: list[Comparison] = []
+    results = sys.stdout
     # Peers print as they tune themselves, and standard output is for the results alone.
     with progress_bar() as progress, contextlib.redirect_stdout(sys.stderr):
         with ModuleBuilder(toolchain_for(chosen)) as builder:
@@ -81,18 +94,13 @@ def compare(
         for job, choice in zip(jobs, choices, strict=True):
             progress(job.entry.id, len(comparisons), len(jobs))
             comparisons.append(arena.compare(job.entry, choice, names))
+            # At once, because peers are slow to compile and a run may be cut short.
+            _note_peers(db, chosen, job.entry, comparisons[-1])
+            if as_json:
+                print(comparisons[-1].as_json(), file=results, flush=True)
         progress("done", len(jobs), len(jobs))
 
-    if db.exists():  # For `report --html`.
-        with open_store(db, create=False) as store:
-            for job, comparison in zip(jobs, comparisons, strict=True):
-                stored = StoredProblem(job.entry.problem.text, job.entry.id, job.entry.count)
-                store.note_use(setup_of(chosen), stored)
-                store.record_peers(setup_of(chosen), stored.text, comparison.peers)
-
-    if as_json:
-        emit(each.as_json() for each in comparisons)
-    else:
+    if not as_json:
         emit([f"{chosen} on {device}", *as_text(comparisons, names)])
     if not untuned and any(choice.origin == Origin.DEFAULT for choice in choices):
         notify("Kernels marked default are guesses; `tilewright tune` may find faster ones.")

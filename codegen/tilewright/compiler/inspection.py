@@ -70,6 +70,8 @@ def _cpu(compiler: Compiler, source: Path) -> _Findings:
     frames = re.findall(r":(\w+_kernel)\t(\d+)", source.with_suffix(".su").read_text())
     functions = {}
     for name, size in frames:
+        if name == "tw_module_kernel":
+            continue
         body = code.partition(f"\n{name}:")[2].partition(f".size\t{name}")[0]
         used = set(re.findall(r"%[xyz]mm(\d+)", body))
         functions[name] = {"stack_bytes": int(size)} | ({"registers": len(used)} if used else {})

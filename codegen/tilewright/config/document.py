@@ -110,6 +110,8 @@ def read_document(path: Path) -> Document:
     if len(content) > LARGEST_FILE:
         raise InputError(f"{path}: a config may be at most {LARGEST_FILE >> 20} MiB")
 
+    if path.suffix.lower() == ".json":  # JSON may be indented with tabs, which YAML forbids.
+        content = content.replace(b"\t", b" ")
     document = Document(path, None, {})
     try:
         root = yaml.compose(content, Loader=yaml.SafeLoader)
