@@ -5,10 +5,12 @@ which may be invalid, and the values to choose from for each knob.
 """
 
 import importlib
+import math
 import random
 
 from tilewright.ops import OPERATORS
 from tilewright.ops.problem import Problem, ProblemError
+from tilewright.ops.reduce.base import ReduceKernel
 
 
 def as_view(rng, problem):
@@ -42,6 +44,9 @@ def draw_kernel(rng, algorithm, target):
 
 def drawn_kernels(algorithm, target, count, seed):
     rng = random.Random(f"{algorithm.op} {algorithm.algorithm} {target} {seed}")
+    # The reductions are many, each compiles two kernels, and they share most of their code.
+    if issubclass(algorithm, ReduceKernel):
+        count = math.ceil(count / 4)
     return [draw_kernel(rng, algorithm, target) for _ in range(count)]
 
 
