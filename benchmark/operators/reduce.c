@@ -83,12 +83,12 @@ static int neighbours(const tw_task *task, tw_problem *problems)
         p->is_view = false;
         shorten(p, false, changes[i].outputs);
         shorten(p, true, changes[i].terms);
-        int kept = p->rank - 1;
-        while (kept >= 0 && tw_is_reduced(p, kept))
-            --kept;
-        if (kept >= 0)
-            p->shape[kept] += changes[i].kept_growth;
-        p->shape[p->axes[p->axis_count - 1]] += changes[i].reduced_growth;
+        int64_t growth[] = {changes[i].kept_growth, changes[i].reduced_growth};
+        for (int axis = TW_MAX_RANK - 1; axis >= 0; --axis)
+            if (axis < p->rank) { /* Only the last axis of each kind grows. */
+                p->shape[axis] += growth[tw_is_reduced(p, axis)];
+                growth[tw_is_reduced(p, axis)] = 0;
+            }
     }
     return COUNT;
 }

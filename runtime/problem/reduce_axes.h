@@ -25,14 +25,16 @@ static inline bool tw_is_reduced(const tw_problem *problem, int axis)
     return problem->op == TW_POOL && axis >= 2;
 }
 
-/* Takes the input's axes whose key is not negative, from the smallest key to the largest. */
+/* Takes the input's axes whose key is not negative, from the smallest key to the largest. Of
+ * equal keys, the later axis comes first. */
 static inline tw_axes tw_merged_axes(const tw_tensor *input, int64_t *keys)
 {
     tw_axes axes = {0, {1}, {1}};
     for (;;) {
         int next = -1;
-        for (int axis = input->rank - 1; axis >= 0; --axis)
-            if (keys[axis] >= 0 && input->shape[axis] != 1 && (next < 0 || keys[axis] < keys[next]))
+        for (int axis = 0; axis < input->rank; ++axis)
+            if (keys[axis] >= 0 && input->shape[axis] != 1 &&
+                (next < 0 || keys[axis] <= keys[next]))
                 next = axis;
         if (next < 0)
             break;

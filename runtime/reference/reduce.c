@@ -20,7 +20,7 @@ typedef struct answer {
 static slice slice_at(const tw_task *task, const int64_t *at)
 {
     const tw_problem *p = &task->problem;
-    slice s = {.count = 1};
+    slice s = {.count = 1, .shape = {1}};
     for (int axis = 0; axis < p->rank; ++axis) {
         const int64_t stride = task->inputs[0].strides[axis];
         if (s.rank < p->axis_count && p->axes[s.rank] == axis) {
@@ -59,7 +59,7 @@ static answer of_range(const tw_problem *p, tw_source source, const slice *s, in
                        int64_t end)
 {
     answer result = of_nothing(p);
-    const int last = s->rank - 1;
+    const int last = s->rank > 0 ? s->rank - 1 : 0;
     for (int64_t index = first; index < end;) {
         int64_t row = s->origin, rest = index / s->shape[last];
         for (int axis = last - 1; axis >= 0; rest /= s->shape[axis--])

@@ -49,6 +49,7 @@ static tw_status run(tw_arena *arena, const tw_kernel *kernel, const tw_task *ta
 
 static tw_status serve(tw_arena *arena, char **arguments)
 {
+    /* NOLINTNEXTLINE(clang-analyzer-optin.taint.GenericTaint): loading it is the purpose. */
     void *module = dlopen(arguments[0], RTLD_NOW);
     void *symbol = module ? dlsym(module, "tw_module_kernel") : NULL;
     if (!symbol)
