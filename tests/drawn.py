@@ -11,6 +11,7 @@ import random
 
 from tilewright.ops import OPERATORS
 from tilewright.ops.problem import Problem, ProblemError
+from tilewright.ops.reduce.base import ReduceKernel
 
 
 def as_view(rng, problem):
@@ -45,6 +46,9 @@ def draw_kernel(rng, algorithm, target):
 def drawn_kernels(algorithm, target, count, seed):
     count = math.ceil(count * getattr(importlib.import_module(f"draw.{algorithm.op}"), "SHARE", 1))
     rng = random.Random(f"{algorithm.op} {algorithm.algorithm} {target} {seed}")
+    # The reductions are many, each compiles two kernels, and they share most of their code.
+    if issubclass(algorithm, ReduceKernel):
+        count = math.ceil(count / 4)
     return [draw_kernel(rng, algorithm, target) for _ in range(count)]
 
 
