@@ -13,7 +13,7 @@ from support import compilable, contest, module, runnable, tuned
 from test_compile import amd_code, source_of
 from tilewright.compiler.render import render
 from tilewright.config.load import load_config
-from tilewright.config.space import shipped_candidates
+from tilewright.config.space import expand, shipped_candidates
 from tilewright.ops.problem import Problem, ProblemError
 from tilewright.resources import files
 from tilewright.results.store import Outcome
@@ -51,6 +51,13 @@ def test_each_kind_of_problem_gets_its_algorithm():
     for name, problem in suite().items():
         assert guess(problem).algorithm == special.get(name, "hopper"), name
         assert guess(problem, Target.named("hip:gfx942")).algorithm == special.get(name, "implicit")
+
+
+def test_shipped_winners_are_still_kernels():
+    space = expand(list(map(load_config, files("configs/tuned/sm_90_*_conv.yaml"))), HOPPER)
+    assert space.jobs
+    assert not space.dropped
+    assert {job.entry.problem for job in space.jobs if job.candidates} <= set(suite().values())
 
 
 def test_every_problem_gets_a_guess_that_takes_it():
