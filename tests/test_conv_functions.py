@@ -202,3 +202,23 @@ def test_other_padding_modes_stay_with_pytorch():
     layer.__class__ = module("tilewright.torch.layers").REPLACEMENTS[torch.nn.Conv1d]
     with pytest.raises(ValueError, match="its padding_mode is reflect"):
         layer.problems(torch.ones(1, 2, 5))
+
+
+def test_optimize_swaps_convolutions_and_linear_layers(device, monkeypatch):
+    torch, race = module("torch"), module("tilewright.torch.race")
+    monkeypatch.setattr(race, "race", lambda *_: race.Times(ours_us=1, theirs_us=2))
+    model = torch.nn.Sequential(torch.nn.Conv1d(4, 6, 3, padding=1), torch.nn.Linear(9, 5))
+    model, x = model.to(device), whole_numbers(torch, 2, 4, 9, device=device)
+    before = model(x)
+    tilewright.torch.optimize(model, x, candidates=0)
+    assert [type(layer).__name__ for layer in model] == ["TilewrightConv1d", "TilewrightLinear"]
+    torch.testing.assert_close(model(x), before, rtol=0, atol=1e-2 if device == "cuda" else 1e-5)
+
+
+def test_forward_mode_is_refused():
+    torch = module("torch")
+    forward = torch.autograd.forward_ad
+    with forward.dual_level(), pytest.raises(ValueError, match="no forward-mode derivative"):
+        module("tilewright.torch").gemm(
+            torch.ones(2, 2), forward.make_dual(torch.ones(2, 2), torch.ones(2, 2))
+        )

@@ -134,9 +134,9 @@ def test_library_from_outside(name):
         assert re.search(r"Perf: \S+ ms, \S+ TFlops, \S+ GB/s\nVerification: PASS", printed)
     assert "expected: pool2d_fwd" in run(pool2d, 1, 1, status=2).stderr
 
-    client, sizes = "examples/ck_client", (2, 6, 4, 3, 2, 9, 11, 2, 1, 1, 2, 1, 0, 2, 1)
+    client, geometry = "examples/ck_client", (2, 6, 4, 3, 2, 9, 11, 2, 1, 1, 2, 1, 0, 2, 1)
     for choices in [(1, 1, 1, 1), (0, 0, 0, 0), (1, 0, 1, 0), (0, 1, 0, 0)]:
-        printed = run(client, "conv_fwd", *choices, 1, 1 + choices[0], 0, 2, *sizes).stdout
+        printed = run(client, "conv_fwd", *choices, 1, 1 + choices[0], 0, 2, *geometry).stdout
         assert re.search(r"Perf: \S+ ms, \S+ TFlops, \S+ GB/s\nVerification: PASS", printed)
     printed = run(client, "conv_fwd", 1, 1, 1, 1, 0, 1, 1, 0, *[1] * 11, *[0] * 4).stdout
     x, w, y = map(float, re.findall(r"^(?:Input|Weights|Output): (\S+)$", printed, re.MULTILINE))

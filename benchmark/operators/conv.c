@@ -54,7 +54,7 @@ static int conv_neighbours(const tw_task *task, tw_problem *problems)
                                    changes[i].channels);
         p->filters =
             p->groups * (tw_shortened(task->facts[TW_FACT_N], 32, 64) + changes[i].filters);
-        for (int axis = 0; axis < task->axes; ++axis) {
+        for (int axis = 0; axis < TW_MAX_AXES && axis < task->axes; ++axis) {
             const int64_t extent = (p->window[axis] - 1) * p->dilation[axis] + 1;
             const int64_t period = p->stride[axis] * (axis == task->axes - 1 ? 8 : 2);
             p->size[axis] =

@@ -29,8 +29,8 @@ static double finished(const tw_task *task, tw_source source, int64_t filter, do
 /* Moves to the next tap of the window, innermost axis first. False after the last. */
 static bool next_tap(const tw_task *task, int64_t *tap)
 {
-    for (int axis = task->axes - 1; axis >= 0; --axis) {
-        if (++tap[axis] < task->problem.window[axis])
+    for (int axis = TW_MAX_AXES - 1; axis >= 0; --axis) {
+        if (axis < task->axes && ++tap[axis] < task->problem.window[axis])
             return true;
         tap[axis] = 0;
     }

@@ -7,7 +7,7 @@ import torch
 
 from tilewright.arrays import conv as arrays
 from tilewright.errors import InputError
-from tilewright.torch.layers import TorchTensor
+from tilewright.torch.layers import TorchTensor, has_tangent
 from tilewright.torch.pooling.operators import PerAxis, _layout, _packed, _per_axis
 
 
@@ -131,6 +131,12 @@ def autocasted(*tensors: TorchTensor) -> list[TorchTensor]:
     return [x.to(dtype) if x is not None and x.dtype in eligible else x for x in tensors]
 
 
+def _operands(*tensors: TorchTensor) -> list[TorchTensor]:
+    if has_tangent(*(x for x in tensors if x is not None)):
+        raise InputError("Tilewright's operators have no forward-mode derivative")
+    return autocasted(*tensors)
+
+
 def _activation(name: str | None) -> str:
     if name not in (None, "none", "relu", "gelu", "silu"):
         raise InputError(f"activation must be one of none, relu, gelu, silu, not {name!r}")
@@ -165,7 +171,7 @@ def conv(
         groups,
         _activation(activation),
     )
-    return torch.ops.tilewright.conv.default(*autocasted(x, w, bias), *own)
+    return torch.ops.tilewright.conv.default(*_operands(x, w, bias), *own)
 
 
 def gemm(
@@ -176,4 +182,4 @@ def gemm(
     activation: str | None = None,
 ) -> TorchTensor:
     """tilewright.gemm, with autograd and autocast, and under torch.compile."""
-    return torch.ops.tilewright.gemm.default(*autocasted(a, b, bias), _activation(activation))
+    return torch.ops.tilewright.gemm.default(*_operands(a, b, bias), _activation(activation))
