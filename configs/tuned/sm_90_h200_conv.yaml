@@ -258,5 +258,5 @@ problems:
     pad_right: 1x1
     groups: 1
     kernels:
-      - {algorithm: implicit, block_tile: 128x128x16, split_k: 1, stages: 3, vector: 4, wave_tile: 64x32, specialize: shape, measured: {time_us: 357.92, floor_us: 13.84}}
-      - {algorithm: implicit, block_tile: 128x128x16, split_k: 1, stages: 3, vector: 4, wave_tile: 64x32, specialize: window, measured: {time_us: 359.66, floor_us: 13.84}}
+      # As in configs/portable.yaml.
+      - {algorithm: implicit, block_tile: 64x64x16, split_k: 1, stages: 3, vector: 4, wave_tile: 64x32, specialize: shape}
