@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+from drawn import algorithms_for, drawn_kernels
 from support import SMALL_CONFIG, write
 from tilewright.compiler.render import render
 from tilewright.config.load import load_config
@@ -175,3 +176,11 @@ def test_header_does_not_depend_on_what_is_not_in_its_name():
 def test_sweep_has_400_candidates():
     (job,) = expand([load_config(*files("configs/sweep_400.yaml"))], Target.named("cuda")).jobs
     assert len(job.candidates) == 400
+
+
+@pytest.mark.parametrize("name", ["cuda:sm_90", "cpu:avx2"])
+def test_every_kernel_takes_the_default_problem_of_its_binary(name):
+    target = Target.named(name)
+    for algorithm in algorithms_for(target.platform, target.chip):
+        for kernel in drawn_kernels(algorithm, target, 40, "examples"):
+            assert kernel.example.refusal(kernel.needs) is None, kernel.name

@@ -144,11 +144,14 @@ def test_stored_winner_comes_before_the_default():
     assert (choice.kernel.name, choice.origin) == (winner["kernel"], Origin.STORED)
 
 
-def test_every_problem_of_the_suite_has_a_shipped_winner():
-    for config in map(load_config, files("configs/problems/*.yaml")):
-        for entry in config.problems:
-            choice = choose(entry.problem, Target.named("cuda:sm_90"), "H100", Path("none.db"))
-            assert choice.origin == Origin.SHIPPED, entry.id
+def test_shipped_winners_are_chosen():
+    configs = [load_config(path) for path in files("configs/tuned/sm_90_*.yaml")]
+    entries = [entry for config in configs for entry in config.problems]
+    assert len(entries) >= 26
+    for entry in entries:
+        choice = choose(entry.problem, Target.named("cuda:sm_90"), "H200", Path("none.db"))
+        pinned = {knob: values[0] for knob, values in entry.kernels[0].knobs.items()}
+        assert (choice.origin, choice.kernel.knobs) == (Origin.SHIPPED, pinned), entry.id
 
 
 def test_tensors_on_the_cpu():

@@ -9,6 +9,7 @@ from tilewright.resources import ROOT
 
 TABLE: dict[str, Any] = json.loads((ROOT / "runtime/targets.json").read_bytes())
 GPU_PLATFORMS = ("cuda", "hip")
+LARGEST_GPU_BLOCK = 1024
 
 
 def chips_of(platform: str) -> list[str]:

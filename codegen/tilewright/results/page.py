@@ -94,7 +94,10 @@ class _LogAxis:
 
     @property
     def ticks(self) -> list[tuple[float, str]]:
-        return [(self.at(10.0**decade), f"{10.0**decade:,.{max(-decade, 0)}f}") for decade in self.decades]
+        return [
+            (self.at(10.0**decade), f"{10.0**decade:,.{max(-decade, 0)}f}")
+            for decade in self.decades
+        ]
 
 
 class Roofline:

@@ -14,9 +14,9 @@ from tilewright.ops.kernel import (
     rule,
     times,
 )
-from tilewright.ops.pool.base import LARGEST_GPU_BLOCK, axes_of, rank_of
+from tilewright.ops.pool.base import axes_of, rank_of
 from tilewright.ops.problem import Need, Problem, Relation
-from tilewright.targets import Target
+from tilewright.targets import LARGEST_GPU_BLOCK, Target
 
 # Of 255, which leaves some for addresses and for loads in flight.
 MOST_REGISTERS = 208

@@ -100,6 +100,10 @@ class Hopper(ConvKernel):
         )
 
     @property
+    def shared_bytes(self) -> int:
+        return self.shape.shared_bytes
+
+    @property
     def _has_channels_last(self) -> tuple[bool, bool]:
         return self.is_channels_last, self.weights_are_channels_last
 

@@ -15,9 +15,8 @@ from tilewright.ops.kernel import (
     rule,
     times,
 )
-from tilewright.ops.pool.base import LARGEST_GPU_BLOCK
 from tilewright.ops.problem import ELEMENT_BYTES, Need, Problem, Relation
-from tilewright.targets import Target
+from tilewright.targets import LARGEST_GPU_BLOCK, Target
 
 TILE = 16  # TW_TILE
 CHUNK_BYTES = 16  # TW_CHUNK_BYTES
@@ -234,6 +233,11 @@ class Implicit(ConvKernel):
         for length, tile in zip((self.facts["m"], self.facts["n"]), self.block_tile, strict=False):
             if tile > TILE and math.ceil(length / tile) * tile >= 2 * length:
                 yield f"half of a tile of {tile} would be empty"
+
+    @advice
+    def step_is_a_cache_line_at_most(self, target: Target) -> Iterator[str]:
+        if self.step * self.element_bytes > 128:
+            yield f"a step of {self.step} {self.dtype} is slow to compile, and to run"
 
     @advice
     def split_is_needed(self, target: Target) -> Iterator[str]:

@@ -15,9 +15,9 @@ from tilewright.ops.kernel import (
     rule,
     times,
 )
-from tilewright.ops.pool.base import LARGEST_GPU_BLOCK, rank_of
+from tilewright.ops.pool.base import rank_of
 from tilewright.ops.problem import Need, Problem, Relation
-from tilewright.targets import Target
+from tilewright.targets import LARGEST_GPU_BLOCK, Target
 
 CHUNK = 8  # TW_CHUNK
 CHUNK_BYTES = 16

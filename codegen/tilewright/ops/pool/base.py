@@ -5,8 +5,9 @@ import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from tilewright.ops.kernel import Kernel, Knob, Specialization, Tile, rule, times
+from tilewright.ops.kernel import Kernel, Knob, Specialization, Tile, times
 from tilewright.ops.problem import ELEMENT_BYTES, Need, Problem, Relation
+from tilewright.ops.vectored import VectorKernel
 from tilewright.targets import Target
 
 TRAITS = {
@@ -21,8 +22,6 @@ WINDOW_KEYS = ("window", "stride", "dilation", "pad_left", "pad_right")
 INT32_MAX = 2**31 - 1
 LONGEST_INT8_SUM = 32768  # TW_LONGEST_INT8_SUM
 EXAMPLE_CHANNELS, EXAMPLE_SIZE = 32, (4, 16, 16)
-LARGEST_GPU_BLOCK = 1024
-LARGEST_CPU_BLOCK = 2**20
 
 
 def small_problem(op: str, traits: Mapping[str, str]) -> Problem:
@@ -103,33 +102,14 @@ class Generic(Kernel):
 
 
 @dataclass(frozen=True, eq=False)
-class PoolKernel(Kernel):
+class PoolKernel(VectorKernel):
     """A kernel for one set of traits, over the images of runtime/kernel/pool.h."""
 
     op = "pool"
 
-    block: int
-    vector: int
-
-    @property
-    def dtype(self) -> str:
-        return self.subject.settings["dtype"]
-
-    @property
-    def mode(self) -> str:
-        return self.subject.settings["mode"]
-
     @property
     def index(self) -> str | None:
         return self.subject.settings.get("index")
-
-    @property
-    def index_dtype(self) -> str | None:
-        return self.subject.settings.get("index_dtype")
-
-    @property
-    def keeps_nan(self) -> bool:
-        return bool(self.subject.facts["propagate_nan"])
 
     @property
     def fold(self) -> str:
@@ -161,10 +141,6 @@ class PoolKernel(Kernel):
     def knows_window(self) -> bool:
         """Whether every window has the same taps, and they are compiled in."""
         return self.specialize != Specialization.NONE and not self.is_adaptive
-
-    @property
-    def vector_bytes(self) -> int:
-        return self.vector * ELEMENT_BYTES[self.dtype]
 
     @property
     def state_bytes(self) -> int:
@@ -283,24 +259,9 @@ class PoolKernel(Kernel):
 
     def example_size(self) -> list[int]:
         """The usual one, or the least multiple of it that holds a window."""
+        if self.fixed.get("adaptive") and self.index == "window":  # Bins of few taps, for a byte.
+            return [4 * axis.output for axis in self.own_axes]
         return [
             usual * math.ceil(axis.extent / usual) if self.knows_window else usual
             for axis, usual in zip(self.own_axes, EXAMPLE_SIZE[-self.rank :], strict=True)
         ]
-
-    @rule
-    def block_fits_target(self, target: Target) -> Iterator[str]:
-        most = LARGEST_GPU_BLOCK if target.is_cooperative else LARGEST_CPU_BLOCK
-        if self.block > most:
-            yield f"block is {self.block}, but {target} allows {most}"
-
-    @rule
-    def vector_is_power_of_two(self, target: Target) -> Iterator[str]:
-        if self.vector.bit_count() != 1:
-            yield f"vector is {self.vector}, but loads come in powers of two"
-
-    @rule
-    def vector_fits_register(self, target: Target) -> Iterator[str]:
-        most = target.widest_vector(ELEMENT_BYTES[self.dtype])
-        if self.vector > most:
-            yield f"vector is {self.vector}, but {target} moves at most {most} {self.dtype} at once"

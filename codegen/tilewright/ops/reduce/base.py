@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from tilewright.ops.kernel import Kernel, Knob, Specialization, advice, rule
-from tilewright.ops.pool.base import LARGEST_CPU_BLOCK, LARGEST_GPU_BLOCK
 from tilewright.ops.problem import ELEMENT_BYTES, Need, Problem, Relation
+from tilewright.ops.vectored import VectorKernel
 from tilewright.targets import Target
 
 TRAITS = {"dtype": None, "mode": None, "index": "false", "index_dtype": "", "propagate_nan": "true"}
@@ -54,7 +54,7 @@ class Generic(Kernel):
 
 
 @dataclass(frozen=True, eq=False)
-class ReduceKernel(Kernel):
+class ReduceKernel(VectorKernel):
     """A kernel for one set of traits, over the merged axes of runtime/kernel/reduce.h.
 
     Specialised on the `window`, it knows how many merged axes there are, but not their lengths.
@@ -67,32 +67,13 @@ class ReduceKernel(Kernel):
     )
     can_split: ClassVar[bool] = False
 
-    block: int
-    vector: int
-
     @property
     def facts(self) -> Mapping[str, int]:
         return self.subject.facts
 
     @property
-    def dtype(self) -> str:
-        return self.subject.settings["dtype"]
-
-    @property
-    def mode(self) -> str:
-        return self.subject.settings["mode"]
-
-    @property
     def index(self) -> bool:
         return "index" in self.subject.settings
-
-    @property
-    def index_dtype(self) -> str | None:
-        return self.subject.settings.get("index_dtype")
-
-    @property
-    def keeps_nan(self) -> bool:
-        return bool(self.facts["propagate_nan"])
 
     @property
     def fold(self) -> str:
@@ -109,10 +90,6 @@ class ReduceKernel(Kernel):
         return f"TW_FOLD(TW_{self.dtype.upper()}, {lanes}, TW_{self.mode.upper()}, {nan_rule})"
 
     @property
-    def vector_bytes(self) -> int:
-        return self.vector * ELEMENT_BYTES[self.dtype]
-
-    @property
     def alignment(self) -> int:
         """Bytes of the widest access."""
         sizes = (ELEMENT_BYTES[each.dtype] for each in self.subject.outputs)
@@ -121,11 +98,6 @@ class ReduceKernel(Kernel):
     @property
     def items_per_block(self) -> int:
         return self.block
-
-    @property
-    def shared_memory(self) -> int:
-        """In bytes, for a block."""
-        return 0
 
     @property
     def knows_axes(self) -> bool:
@@ -180,27 +152,10 @@ class ReduceKernel(Kernel):
         return Problem.of({"op": self.op, **traits, **geometry})
 
     @rule
-    def block_fits_target(self, target: Target) -> Iterator[str]:
-        most = LARGEST_GPU_BLOCK if target.is_cooperative else LARGEST_CPU_BLOCK
-        if self.block > most:
-            yield f"block is {self.block}, but {target} allows {most}"
-
-    @rule
-    def vector_is_power_of_two(self, target: Target) -> Iterator[str]:
-        if self.vector.bit_count() != 1:
-            yield f"vector is {self.vector}, but loads come in powers of two"
-
-    @rule
-    def vector_fits_register(self, target: Target) -> Iterator[str]:
-        most = widest(self.subject, target)
-        if self.vector > most:
-            yield f"vector is {self.vector}, but {target} moves at most {most} {self.dtype} at once"
-
-    @rule
     def block_fits_shared_memory(self, target: Target) -> Iterator[str]:
-        if self.shared_memory > target.shared_bytes:
+        if self.shared_bytes > target.shared_bytes:
             yield (
-                f"{self.block} threads need {self.shared_memory} bytes of shared memory, but "
+                f"{self.block} threads need {self.shared_bytes} bytes of shared memory, but "
                 f"{target} allows {target.shared_bytes}; use a smaller block"
             )
 

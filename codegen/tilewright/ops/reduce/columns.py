@@ -124,7 +124,7 @@ class Columns(DownColumns):
         return 1
 
     @property
-    def shared_memory(self) -> int:
+    def shared_bytes(self) -> int:
         """A state for each thread."""
         sizes = {"tw_best": max(self.vector_bytes, 4), "tw_sum": 4 * self.vector}
         return self.block * sizes.get(self.fold, 8 * self.vector)

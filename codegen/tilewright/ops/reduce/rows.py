@@ -59,7 +59,7 @@ class Rows(AlongRows):
         return max(self.block // self.team, 1)
 
     @property
-    def shared_memory(self) -> int:
+    def shared_bytes(self) -> int:
         """A value and a place for each wave."""
         return 8 * math.ceil(self.block / NARROWEST_WAVE) if self.team > 1 else 0
 
@@ -200,7 +200,7 @@ class Staged(SplittingKernel):
         return 1
 
     @property
-    def shared_memory(self) -> int:
+    def shared_bytes(self) -> int:
         return (self.block * self.row + self.vector) * ELEMENT_BYTES[self.dtype]
 
     def fixed_geometry(self) -> Iterator[str]:
