@@ -238,3 +238,11 @@ def test_bad_requests(arguments, status, message):
     write(PINNED.replace("TARGET", "cuda:sm_90"), "cuda.yaml")
     assert message in tilewright("export", "-o", "lib", *arguments.split(), status=status).stderr
     assert not Path("lib").exists()
+
+
+def test_lengths_that_wide_loads_refuse_get_spare_kernels():
+    config = write(SMALL_CONFIG.replace("nhwc", "nchw").replace("[9, 11]", "[112, 112]"))
+    tilewright("export", "--untuned", config, "--target", "cuda:sm_90", "-o", "lib")
+    assert [spare["id"] for spare in manifest()["spares"]] == ["small+1", "small+2"]
+    for spare in manifest()["spares"]:
+        assert Path(f"lib/kernels/{spare['kernel']}.h").exists()

@@ -56,8 +56,10 @@ static const tw_listing *nearest(const tw_catalogue *catalogue, const tw_task *t
         if (listing->facts[TW_FACT_OP] != task->problem.op || !listing->own ||
             (must_take && !tw_kernel_for(listing, task)))
             continue;
+        if (best && listing->rank > best->rank)
+            continue;
         const distance own = distance_of(listing, task, is_decisive);
-        if (!best || own.mismatches < least.mismatches ||
+        if (!best || listing->rank < best->rank || own.mismatches < least.mismatches ||
             (own.mismatches == least.mismatches && own.ratio < least.ratio)) {
             best = listing;
             least = own;

@@ -8,6 +8,8 @@ typedef const tw_kernel *(*tw_kernel_getter)(void);
 
 typedef struct tw_listing {
     const char *id, *text;
+    bool is_tuned;
+    int rank; /* It serves other problems only if no listing of a lower rank takes them. */
     tw_kernel_getter own;      /* NULL for the generic kernel. */
     tw_kernel_getter any_size; /* For the problems around it. May be `own`, or NULL. */
     int64_t facts[TW_FACT_COUNT];
@@ -15,7 +17,6 @@ typedef struct tw_listing {
 
 typedef struct tw_catalogue {
     const char *target, *chip;
-    bool is_tuned;
     const tw_listing *listings; /* In the order of their texts. */
     size_t count;
 } tw_catalogue;

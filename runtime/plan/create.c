@@ -28,6 +28,11 @@ static void explain_refusal(const tw_task *task, tw_text *reason)
     tw_set_error("", "%s", last_error);
 }
 
+static const char *standing(const tw_listing *listing)
+{
+    return listing->is_tuned ? "tuned" : "the unmeasured default";
+}
+
 static decision decide(const tw_task *task, tw_text *reason)
 {
     /* First, because even a kernel's descriptor is compiled for the chip. */
@@ -35,17 +40,16 @@ static decision decide(const tw_task *task, tw_text *reason)
         tw_append(reason, "this processor lacks the instructions of %s", tw_exported.target);
         return (decision){NULL, TW_CHOICE_GENERIC};
     }
-    const char *standing = tw_exported.is_tuned ? "tuned" : "the unmeasured default";
     const tw_listing *listing = tw_find_listing(&tw_exported, task);
     if (listing) {
-        tw_append(reason, "%s for this problem, '%.80s'", standing, listing->id);
+        tw_append(reason, "%s for this problem, '%.80s'", standing(listing), listing->id);
         return (decision){listing->own ? listing->own() : NULL,
-                          tw_exported.is_tuned ? TW_CHOICE_TUNED : TW_CHOICE_UNTUNED};
+                          listing->is_tuned ? TW_CHOICE_TUNED : TW_CHOICE_UNTUNED};
     }
     listing = tw_nearest_taker(&tw_exported, task);
     if (listing) {
         tw_append(reason, "%s for '%.80s', the nearest problem whose kernel takes this one",
-                  standing, listing->id);
+                  standing(listing), listing->id);
         return (decision){tw_kernel_for(listing, task), TW_CHOICE_NEAREST};
     }
     explain_refusal(task, reason);

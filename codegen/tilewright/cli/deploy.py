@@ -109,5 +109,4 @@ def export(
         if not listing.any_size:
             label = printable(listing.result.id)
             notify(f"WARNING: {label}: it has no kernel for other sizes, which may get generic")
-    kind = "tuned" if library.is_tuned else "untuned"
-    notify(f"{output}: {len(library.kernels)} {kind} kernels for {len(library.listings)} problems")
+    notify(f"{output}: {len(library.kernels)} kernels for {len(library.listings)} problems")

@@ -7,7 +7,7 @@ from typing import Any
 
 from tilewright import __version__
 from tilewright.deploy.results import Option
-from tilewright.deploy.selection import Listing, is_generic
+from tilewright.deploy.selection import Listing, is_generic, spares
 from tilewright.ops.kernel import Kernel
 from tilewright.targets import Target
 
@@ -27,9 +27,15 @@ class Library:
         return self.device is not None
 
     @functools.cached_property
+    def catalogue(self) -> list[Listing]:
+        """The listings and their spares, in the order of their problems' texts."""
+        every = [*self.listings, *spares(self.listings, self.target)]
+        return sorted(every, key=lambda listing: listing.result.problem.text)
+
+    @functools.cached_property
     def kernels(self) -> dict[str, Kernel]:
         """In the order of their names, and without the generic ones."""
-        options = (x for listing in self.listings for x in (listing.own, listing.any_size) if x)
+        options = (x for listing in self.catalogue for x in (listing.own, listing.any_size) if x)
         named = {x.kernel.name: x.kernel for x in options if not is_generic(x.kernel)}
         return dict(sorted(named.items()))
 
@@ -57,6 +63,8 @@ def described(listing: Listing) -> dict[str, Any]:
 
 
 def manifest_of(library: Library) -> str:
+    options = (x for listing in library.listings for x in (listing.own, listing.any_size))
+    measured = {option.kernel.name for option in options if option and option.time_us}
     manifest = {
         "generator": GENERATOR,
         "version": __version__,
@@ -66,9 +74,10 @@ def manifest_of(library: Library) -> str:
         "untuned": not library.is_tuned,
         "within": library.within,
         "kernels": [
-            {"name": name, "op": kernel.op, **kernel.entry, "untuned": not library.is_tuned}
+            {"name": name, "op": kernel.op, **kernel.entry, "untuned": name not in measured}
             for name, kernel in library.kernels.items()
         ],
         "problems": [described(listing) for listing in library.listings],
+        "spares": [described(listing) for listing in library.catalogue if listing.rank],
     }
     return json.dumps(manifest, indent=2) + "\n"

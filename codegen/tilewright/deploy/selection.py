@@ -1,5 +1,6 @@
 """Selects few kernels that keep every problem near its best time."""
 
+import contextlib
 import itertools
 import math
 from collections.abc import Iterable, Sequence
@@ -10,6 +11,7 @@ from tilewright.config.space import shipped_candidates
 from tilewright.deploy.results import Option, Result, distinct
 from tilewright.ops import OPERATORS
 from tilewright.ops.kernel import Kernel, Specialization
+from tilewright.ops.problem import Problem, ProblemError
 from tilewright.targets import Target
 
 
@@ -20,6 +22,7 @@ class Listing:
     result: Result
     own: Option
     any_size: Option | None  # What it lends to the problems around it. May be `own`.
+    rank: int = 0  # Above 0, a spare: it serves only what no listing of a lower rank takes.
 
 
 def is_generic(kernel: Kernel) -> bool:
@@ -97,3 +100,32 @@ def defaults(entries: Iterable[ProblemEntry], target: Target) -> list[Listing]:
         result = Result(entry.id, entry.count, entry.problem, guesses)
         listings.append(Listing(result, guesses[0], any_size))
     return listings
+
+
+def _lengthened(problem: Problem, extra: int) -> Problem | None:
+    """With a longer innermost axis, if the problem has axes and stays valid."""
+    settings = {key: word for key, word in problem.settings.items() if key != "strides"}
+    for key in settings.keys() & {"size", "shape"}:
+        *outer, inner = map(int, settings[key].split("x"))
+        with contextlib.suppress(ProblemError):
+            return Problem.of(settings | {key: [*outer, inner + extra]})
+    return None
+
+
+def spares(listings: Sequence[Listing], target: Target) -> list[Listing]:
+    """Default kernels for the even and the odd lengths that a kernel with wide loads refuses."""
+    kernels = [listing.any_size.kernel for listing in listings if listing.any_size]
+    added = []
+    for rank, extra in enumerate((2, 1), start=1):
+        for result in (listing.result for listing in listings if listing.any_size):
+            problem = _lengthened(result.problem, extra)
+            if not problem or any(not problem.refusal(kernel.needs) for kernel in kernels):
+                continue
+            for kernel in filter(_takes_any_size, shipped_candidates(problem, target)):
+                guess = Option(kernel)
+                ragged = Result(f"{result.id}+{extra}", 1, problem, [guess])
+                added.append(Listing(ragged, guess, guess, rank))
+                kernels.append(kernel)
+                break
+    known = {listing.result.problem for listing in listings}
+    return [listing for listing in added if listing.result.problem not in known]

@@ -39,6 +39,8 @@ def _in_c(listing: Listing) -> dict[str, object]:
     return {
         "id": _c_string(listing.result.id),
         "text": problem.text,
+        "rank": listing.rank,
+        "is_tuned": listing.own.time_us is not None,
         "own": _getter(listing.own),
         "any_size": _getter(listing.any_size),
         "facts": [f"[TW_FACT_{name.upper()}] = {x}" for name, x in problem.facts.items() if x],
@@ -69,11 +71,10 @@ def _generated(library: Library) -> dict[str, str]:
         "target": target,
         "generic_target": target if target.is_cooperative else Target.named(target.platform),
         "device": library.device,
-        "is_tuned": library.is_tuned,
         "names": names,
         "parts": list(parts),
-        "listings": [_in_c(listing) for listing in library.listings],
-        "tests": _tests(library.listings),
+        "listings": [_in_c(listing) for listing in library.catalogue],
+        "tests": _tests(library.catalogue),
     }
     return {
         MANIFEST: manifest_of(library),  # First: it marks the folder as ours, even if we stop.
