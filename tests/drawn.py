@@ -7,11 +7,15 @@ compile, its SHARE cuts their number.
 
 import importlib
 import math
+import os
 import random
 
 from tilewright.ops import OPERATORS
 from tilewright.ops.problem import Problem, ProblemError
 from tilewright.ops.reduce.base import ReduceKernel
+
+SEED = os.environ.get("TILEWRIGHT_TEST_SEED", "0")
+SCALE = int(os.environ.get("TILEWRIGHT_TEST_SCALE", "1"))
 
 
 def as_view(rng, problem):

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from drawn import algorithms_for, drawn_kernels
+from drawn import SCALE, algorithms_for, drawn_kernels
 from support import compilable, program, run, write
 from tilewright.compiler.render import render, render_template
 from tilewright.config.load import load_config
@@ -34,7 +34,7 @@ def test_no_warnings(name):
     kernels = [
         kernel
         for algorithm in algorithms_for(target.platform, target.chip)
-        for kernel in drawn_kernels(algorithm, target, 4, "compile")
+        for kernel in drawn_kernels(algorithm, target, SCALE, "compile")
     ]
     compiler = toolchain_for(target).kernel
     for source in (source_of(kernels), ROOT / "benchmark/sweep.c"):

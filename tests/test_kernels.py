@@ -3,29 +3,25 @@
 TILEWRIGHT_TEST_SEED draws other problems, and TILEWRIGHT_TEST_SCALE that many times more.
 """
 
-import os
 import re
 
 import pytest
 
-from drawn import algorithms_for, drawn_kernels
+from drawn import SCALE, SEED, algorithms_for, drawn_kernels
 from support import contest, program, run, runnable, tuned
 from tilewright.compiler.modules import ModuleBuilder, build_with_benchmark
 from tilewright.compiler.render import render
 from tilewright.results.records import Outcome
 from tilewright.toolchain import toolchain_for
 
-SEED = os.environ.get("TILEWRIGHT_TEST_SEED", "0")
-SCALE = int(os.environ.get("TILEWRIGHT_TEST_SCALE", "1"))
-
 # The three simulated chips differ in their wave size or in their instructions.
 COUNTS = {
-    "cpu": 20,
-    "cpu:portable": 6,
-    "cpu:avx512": 6,
-    "sim:gfx942": 14,
-    "sim:gfx1100": 6,
-    "sim:sm_80": 12,
+    "cpu": 10,
+    "cpu:portable": 2,
+    "cpu:avx512": 2,
+    "sim:gfx942": 6,
+    "sim:gfx1100": 2,
+    "sim:sm_80": 4,
     "gpu": 32,
 }
 

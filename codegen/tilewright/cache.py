@@ -1,9 +1,11 @@
 """The compile cache. A file is named by a hash of all that went into it, and appears at once."""
 
+import contextlib
+import fcntl
 import hashlib
 import os
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import platformdirs
@@ -27,15 +29,31 @@ def entry(key: str, suffix: str) -> Path:
     return folder() / key[:2] / f"{key}{suffix}"
 
 
+@contextlib.contextmanager
+def _turn_to_make(path: Path) -> Iterator[None]:
+    """Waits while another makes the entry. That only saves work, so locks may be unsupported."""
+    lock = path.with_name(f"{path.name}.lock")
+    with lock.open("w") as file:
+        with contextlib.suppress(OSError):
+            fcntl.flock(file, fcntl.LOCK_EX)
+        try:
+            yield
+        finally:
+            lock.unlink(missing_ok=True)
+
+
 def cached(key: str, suffix: str, make: Callable[[Path], object]) -> Path:
     """The entry for a key. If it is missing, `make` writes it, in a folder that is its alone."""
     path = entry(key, suffix)
-    if not path.exists():
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
-            made = Path(scratch) / path.name
-            make(made)
-            made.replace(path)
+    if path.exists():
+        return path
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with _turn_to_make(path):
+        if not path.exists():
+            with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
+                made = Path(scratch) / path.name
+                make(made)
+                made.replace(path)
     return path
 
 

@@ -130,6 +130,10 @@ class Patch(ConvKernel):
         )
 
     @property
+    def shared_bytes(self) -> int:
+        return self.layout.shared_bytes
+
+    @property
     def input_run(self) -> int:
         return math.gcd(self.facts["group_channels"], CHUNK) if self.is_channels_last else 1
 
