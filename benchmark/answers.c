@@ -81,7 +81,7 @@ static int64_t sampled_offset(const tw_tensor *tensor, int64_t number)
 static tw_status confirm_sample(tw_arena *temporary, const tw_task *task, tw_pattern pattern,
                                 const tw_buffers *answers, int64_t *offsets, int64_t count)
 {
-    void *device_offsets = NULL, *scratch = NULL, *samples[TW_MAX_TENSORS];
+    void *device_offsets = NULL, *scratch = NULL, *samples[TW_MAX_TENSORS] = {0};
     for (int64_t i = 0; i < count; ++i)
         offsets[i] = sampled_offset(&task->outputs[0], i);
     TW_TRY(tw_arena_alloc(temporary, sizeof(uint64_t), &scratch));

@@ -24,9 +24,8 @@ TW_EXTERN_C tw_status tw_sweep_fill(tw_filling filling, void *to, int64_t count,
 /* Lowers *first to the number of the first expected element that disagrees. */
 TW_EXTERN_C tw_status tw_sweep_compare(tw_comparison comparison, uint64_t *first, void *stream);
 
-/* Adds a hash of the bytes and their positions to *digest. */
-TW_EXTERN_C tw_status tw_sweep_digest(const void *from, int64_t bytes, uint64_t *digest,
-                                      void *stream);
+/* Adds a hash of the bytes and their positions to *sum. */
+TW_EXTERN_C tw_status tw_sweep_digest(const void *from, int64_t bytes, uint64_t *sum, void *stream);
 
 /* `bytes` is a multiple of 16. */
 TW_EXTERN_C tw_status tw_sweep_copy(void *to, const void *from, int64_t bytes, void *stream);

@@ -168,7 +168,8 @@ static tw_status run_rounds(rival *rivals, int count, const tw_race *race, int *
             order[i] = next;
             TW_TRY(tw_replay_time(rivals[next].replay, &rivals[next].samples[round]));
         }
-        if (race->too_slow > 0 && rivals[0].samples[0] / rivals[0].steps > race->too_slow)
+        if (count > 0 && race->too_slow > 0 &&
+            rivals[0].samples[0] / rivals[0].steps > race->too_slow)
             *rounds = 1;
     }
     return TW_OK;

@@ -167,7 +167,8 @@ int main(void)
     /* A kernel that never ends must not outlive a tuner that was killed. */
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     /* Whatever a kernel prints goes to standard error, and cannot be taken for an answer. */
-    FILE *answers = fdopen(dup(STDOUT_FILENO), "w");
+    const int descriptor = dup(STDOUT_FILENO);
+    FILE *answers = descriptor < 0 ? NULL : fdopen(descriptor, "w");
     if (!answers || dup2(STDERR_FILENO, STDOUT_FILENO) < 0) {
         perror("worker");
         _exit(EXIT_FAILURE);

@@ -25,8 +25,8 @@ void tw_append_keys(tw_text *text, int op);
 
 /* For a key whose values are words: the number of a word, and the usual word for a number.
  * An op of 0 stands for the first operator that has the key. */
-tw_status tw_parse_word(int op, const char *key, const char *word, int32_t *value);
-const char *tw_word_for(int op, const char *key, int32_t value);
+tw_status tw_parse_word(int op, const char *key_name, const char *text, int32_t *value);
+const char *tw_word_for(int op, const char *key_name, int32_t value);
 
 /* A whole decimal number, with nothing before or after it. */
 bool tw_parse_integer(const char *text, int64_t *value);

@@ -100,7 +100,8 @@ void tw_set_axis_facts(tw_task *task, const int64_t *output)
     for (int slot = 0; slot < TW_MAX_AXES; ++slot) {
         const int axis = slot - (TW_MAX_AXES - task->axes);
         const bool present = axis >= 0, windowed = present && !facts[TW_FACT_ADAPTIVE];
-        const int64_t size = present ? p->size[axis] : 1, bins = present ? output[axis] : 1;
+        const int64_t size = present ? p->size[axis] : 1,
+                      bins = present && output[axis] > 0 ? output[axis] : 1;
         /* Bins start at multiples of size / bins, whose fractions come in steps of gcd / bins. */
         const int64_t longest_bin = (size + 2 * bins - 1 - common_divisor(size, bins)) / bins;
         facts[TW_FACT_SIZE_D + slot] = size;

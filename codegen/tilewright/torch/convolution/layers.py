@@ -8,9 +8,9 @@ from tilewright.arrays import conv as arrays
 from tilewright.arrays.libraries import Operands, View
 from tilewright.errors import InputError
 from tilewright.ops.problem import Problem, settings_of
+from tilewright.torch.arguments import layout_of
 from tilewright.torch.convolution.operators import autocasted, conv, gemm
 from tilewright.torch.layers import Replacement, TorchTensor, replaces
-from tilewright.torch.pooling.operators import _layout
 
 
 def _views(tensors: list[TorchTensor]) -> tuple[View, ...]:
@@ -18,14 +18,14 @@ def _views(tensors: list[TorchTensor]) -> tuple[View, ...]:
 
 
 def _channels_last(x: TorchTensor) -> TorchTensor:
-    return x if _layout(x).endswith("c") else x.movedim(1, -1).contiguous().movedim(-1, 1)
+    return x if layout_of(x).endswith("c") else x.movedim(1, -1).contiguous().movedim(-1, 1)
 
 
 class _ConvLayer(Replacement):
     def _operands(self, x: TorchTensor) -> list[TorchTensor]:
         """As in PyTorch, from two axes on, channels last in either operand decides for both."""
         x, w, bias = autocasted(x, self.weight, self.bias)
-        if x.dim() > 3 and any(_layout(each).endswith("c") for each in (x, w)):
+        if x.dim() > 3 and any(layout_of(each).endswith("c") for each in (x, w)):
             x, w = _channels_last(x), _channels_last(w)
         return [x, w, bias]
 

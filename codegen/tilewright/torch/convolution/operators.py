@@ -7,8 +7,8 @@ import torch
 
 from tilewright.arrays import conv as arrays
 from tilewright.errors import InputError
+from tilewright.torch.arguments import PerAxis, layout_of, packed_like, per_axis
 from tilewright.torch.layers import TorchTensor, has_tangent
-from tilewright.torch.pooling.operators import PerAxis, _layout, _packed, _per_axis
 
 
 class Convolution(NamedTuple):
@@ -36,7 +36,7 @@ def _conv_shape(x: TorchTensor, w: TorchTensor, bias: TorchTensor, *rest: Any) -
         (size + left + right - (window - 1) * dilation - 1) // stride + 1
         for size, window, stride, dilation, left, right in axes
     ]
-    return _packed(x, [x.shape[0], w.shape[0], *sizes], _layout(x), _result_dtype(x))
+    return packed_like(x, [x.shape[0], w.shape[0], *sizes], layout_of(x), _result_dtype(x))
 
 
 def _gemm_forward(a: TorchTensor, b: TorchTensor, bias: TorchTensor, activation: str) -> Any:
@@ -162,12 +162,12 @@ def conv(
         raise InputError(f"expected the axes N, C and one to three spatial ones, not {axes + 2}")
     if pad is not None and (pad_left is not None or pad_right is not None):
         raise InputError("pad sets both sides, so it conflicts with pad_left and pad_right")
-    both = _per_axis("pad", pad, axes) or [0] * axes
+    both = per_axis("pad", pad, axes) or [0] * axes
     own = Convolution(
-        _per_axis("stride", stride, axes),
-        _per_axis("dilation", dilation, axes),
-        _per_axis("pad_left", pad_left, axes) or both,
-        _per_axis("pad_right", pad_right, axes) or both,
+        per_axis("stride", stride, axes),
+        per_axis("dilation", dilation, axes),
+        per_axis("pad_left", pad_left, axes) or both,
+        per_axis("pad_right", pad_right, axes) or both,
         groups,
         _activation(activation),
     )

@@ -7,11 +7,10 @@ from typing import Any, NamedTuple
 import torch
 
 from tilewright.arrays import pool as arrays
-from tilewright.arrays.libraries import View
 from tilewright.errors import InputError
+from tilewright.torch.arguments import PerAxis, layout_of, packed_like, per_axis
 from tilewright.torch.layers import TorchTensor, has_tangent, is_recorded
 
-PerAxis = int | Sequence[int]
 MOST_WINDOW_TAPS = 255
 
 _GEOMETRY = (
@@ -56,16 +55,6 @@ class Pooling(NamedTuple):
         return Pooling(*self[:-1], "window" if is_small else "plane")
 
 
-def _layout(x: TorchTensor) -> str:
-    anywhere: Any = None
-    return arrays.layout_of(View("", tuple(x.shape), x.stride(), anywhere))
-
-
-def _packed(like: TorchTensor, shape: Sequence[int], layout: str, dtype: object) -> TorchTensor:
-    order = [0, *range(2, len(shape)), 1] if layout.endswith("c") else list(range(len(shape)))
-    return torch.empty_permuted(shape, order, dtype=dtype, device=like.device)
-
-
 def forward_keywords(pooling: Pooling) -> dict[str, Any]:
     """Offsets are int64, as PyTorch's are."""
     is_offset = pooling.index in ("plane", "tensor")
@@ -79,12 +68,14 @@ def _forward(x: TorchTensor, *geometry: Any) -> tuple[TorchTensor, TorchTensor]:
 
 
 def _forward_shapes(x: TorchTensor, *geometry: Any) -> tuple[TorchTensor, TorchTensor]:
-    pooling, layout = Pooling(*geometry), _layout(x)
+    pooling, layout = Pooling(*geometry), layout_of(x)
     shape = [*x.shape[:2], *pooling.pooled_sizes(x.shape[2:])]
-    y = _packed(x, shape, layout, x.dtype)
+    y = packed_like(x, shape, layout, x.dtype)
     if pooling.index == "none":
         return y, x.new_empty(0, dtype=torch.uint8)
-    return y, _packed(x, shape, layout, torch.uint8 if pooling.index == "window" else torch.int64)
+    return y, packed_like(
+        x, shape, layout, torch.uint8 if pooling.index == "window" else torch.int64
+    )
 
 
 def _backward(
@@ -97,7 +88,7 @@ def _backward(
     pooling = Pooling(*geometry)
     # Autograd hands over slices and broadcasts, for which no kernel was tuned.
     if not (dy.movedim(1, -1) if layout.endswith("c") else dy).is_contiguous():
-        dy = _packed(dy, dy.shape, layout, dy.dtype).copy_(dy)
+        dy = packed_like(dy, dy.shape, layout, dy.dtype).copy_(dy)
     given = None if pooling.index == "none" else indices
     return arrays.pool_backward(dy, shape, indices=given, layout=layout, **pooling.keywords())
 
@@ -105,7 +96,7 @@ def _backward(
 def _backward_shapes(
     dy: TorchTensor, indices: TorchTensor, shape: list[int], layout: str, *_: object
 ) -> TorchTensor:
-    return _packed(dy, shape, layout, dy.dtype)
+    return packed_like(dy, shape, layout, dy.dtype)
 
 
 _pool = torch.library.custom_op(
@@ -126,7 +117,7 @@ _pool_backward.register_fake(_backward_shapes)
 
 def _keep_for_gradient(ctx: Any, inputs: Sequence[Any], output: Sequence[TorchTensor]) -> None:
     x, pooling = inputs[0], Pooling(*inputs[1:])
-    ctx.pooling, ctx.shape, ctx.layout = pooling.for_training(), x.shape, _layout(x)
+    ctx.pooling, ctx.shape, ctx.layout = pooling.for_training(), x.shape, layout_of(x)
     ctx.has_indices = ctx.pooling.index == pooling.index
     ctx.save_for_backward(output[1] if ctx.has_indices else x)
     ctx.set_materialize_grads(False)  # Or each step would fill a tensor for that of the indices.
@@ -174,15 +165,6 @@ _pool.register_autograd(_gradient, setup_context=_keep_for_gradient)
 _pool_backward.register_autograd(_second_gradient, setup_context=_keep_for_second_gradient)
 
 
-def _per_axis(name: str, value: PerAxis | None, axes: int) -> list[int]:
-    if value is None:
-        return []
-    values = list(value) if isinstance(value, list | tuple) else [value]
-    if len(values) not in (1, axes) or not all(isinstance(x, int | torch.SymInt) for x in values):
-        raise InputError(f"{name} must be a whole number, or {axes} of them, not {value!r}")
-    return values * (axes // len(values))  # type: ignore[return-value]
-
-
 def pooling_of(
     axes: int,
     mode: str,
@@ -204,15 +186,15 @@ def pooling_of(
         raise InputError(f"mode must be one of max, min, avg, not {mode!r}")
     if index not in (False, True, "plane", "tensor", "window"):
         raise InputError(f"index must be one of False, True, plane, tensor, window, not {index!r}")
-    taps = _per_axis("window", window, axes)
+    taps = per_axis("window", window, axes)
     return Pooling(
         mode,
         taps,
-        _per_axis("stride", stride, axes) or list(taps),
-        _per_axis("dilation", dilation, axes) or [1] * len(taps),
-        _per_axis("pad_left", pad_left, axes) or [0] * len(taps),
-        _per_axis("pad_right", pad_right, axes) or [0] * len(taps),
-        _per_axis("output_size", output_size, axes),
+        per_axis("stride", stride, axes) or list(taps),
+        per_axis("dilation", dilation, axes) or [1] * len(taps),
+        per_axis("pad_left", pad_left, axes) or [0] * len(taps),
+        per_axis("pad_right", pad_right, axes) or [0] * len(taps),
+        per_axis("output_size", output_size, axes),
         ceil_mode,
         count_include_pad,
         propagate_nan,
@@ -241,6 +223,6 @@ def pool(
     if pad is not None:
         if "pad_left" in keywords or "pad_right" in keywords:
             raise InputError("pad sets both sides, so it conflicts with pad_left and pad_right")
-        both = _per_axis("pad", pad, x.dim() - 2)
+        both = per_axis("pad", pad, x.dim() - 2)
         keywords = {**keywords, "pad_left": both, "pad_right": both}
     return run_pooling(x, pooling_of(x.dim() - 2, mode, window, **keywords))
