@@ -91,7 +91,11 @@ static tw_status time_running(const tw_task *task)
 {
     tw_timer *timer = NULL;
     TW_TRY(tw_timer_create(task, false, &timer));
-    const tw_race race = {{&library}, 1, true, WARMUPS, ROUNDS};
+    const tw_race race = {.kernels = {&library},
+                          .kernel_count = 1,
+                          .with_floor = true,
+                          .warmups = WARMUPS,
+                          .rounds = ROUNDS};
     tw_race_result result;
     const tw_status status = tw_timer_race(timer, &race, &result);
     if (status == TW_OK)

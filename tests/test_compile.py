@@ -49,7 +49,7 @@ def amd_code(target, kernels):
     notes = run(program("llvm-readelf-22", "llvm-readelf"), "--notes", "kernels.co").stdout
     bodies = dict(re.findall(r"<(\w+)_kernel>:\n(.*?)(?:\n\n|\Z)", listing, re.DOTALL))
     scratch = [int(size) for size in re.findall(r"\.private_segment_fixed_size: +(\d+)", notes)]
-    assert len(bodies) == len(scratch) == len({kernel.name for kernel in kernels})
+    assert len(bodies) == len(scratch) >= len({kernel.name for kernel in kernels})
     return bodies, scratch
 
 

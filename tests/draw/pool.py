@@ -96,7 +96,7 @@ def draw(rng, algorithm):
         choices["block"], tile = [1, 2, 5], (*tile[:-1], rng.choice([1, 8, 16]))
     if algorithm.algorithm == "row":
         choices["vector"] = [1, 2, 2, 4, 4, 4, 8, 8, 8, 16]
-        tile = (*tile[:-1], rng.choice([1, 2, 4, 8]))
+        tile = (*(min(x, 5 - len(tile)) for x in tile[:-1]), rng.choice([1, 2, 4, 8]))
         choices["tile"] = [tile]
     settings = draw_settings(rng, tile)
     if algorithm.algorithm == "row":
