@@ -1,5 +1,6 @@
 /* operator.h for convolution and GEMM. */
 #include "../operator.h"
+#include "image_flags.h"
 #include "problem/keys.h"
 
 #include <inttypes.h>
@@ -87,39 +88,17 @@ static int gemm_neighbours(const tw_task *task, tw_problem *problems)
     return CHANGE_COUNT;
 }
 
-#define AT(field) offsetof(tw_problem, field)
-
-/* Pooling's, with the filters and groups. */
 static const tw_flag conv_flags[] = {
-    {"n", "batch", AT(batch), 0, 0},
-    {"d", "input depth", AT(size), 3, 1},
-    {"h", "input height", AT(size), 2, 1},
-    {"w", "input width", AT(size), 1, 1},
-    {"c", "channels of all groups", AT(channels), 0, 1},
-    {"k", "filters of all groups", AT(filters), 0, 1},
-    {"g", "groups", AT(groups), 0, 1},
-    {"wz", "window depth", AT(window), 3, 1},
-    {"wy", "window height", AT(window), 2, 1},
-    {"wx", "window width", AT(window), 1, 1},
-    {"sz", "stride in depth", AT(stride), 3, 1},
-    {"sy", "stride in height", AT(stride), 2, 1},
-    {"sx", "stride in width", AT(stride), 1, 1},
-    {"dz", "dilation in depth", AT(dilation), 3, 1},
-    {"dy", "dilation in height", AT(dilation), 2, 1},
-    {"dx", "dilation in width", AT(dilation), 1, 1},
-    {"pdz", "padding in front", AT(pad_left), 3, 0},
-    {"pdzr", "padding behind", AT(pad_right), 3, 0},
-    {"phy", "padding above", AT(pad_left), 2, 0},
-    {"phyr", "padding below", AT(pad_right), 2, 0},
-    {"pwx", "padding on the left", AT(pad_left), 1, 0},
-    {"pwxr", "padding on the right", AT(pad_right), 1, 0},
+    TW_IMAGE_FLAGS,
+    {"k", "filters of all groups", TW_AT(filters), 0, 1},
+    {"g", "groups", TW_AT(groups), 0, 1},
     {0},
 };
 
 static const tw_flag gemm_flags[] = {
-    {"m", "rows of A", AT(m), 0, 0},
-    {"n", "columns of B", AT(n), 0, 0},
-    {"k", "columns of A and rows of B", AT(k), 0, 0},
+    {"m", "rows of A", TW_AT(m), 0, 0},
+    {"n", "columns of B", TW_AT(n), 0, 0},
+    {"k", "columns of A and rows of B", TW_AT(k), 0, 0},
     {0},
 };
 

@@ -1,5 +1,6 @@
 /* operator.h for pooling. */
 #include "../operator.h"
+#include "image_flags.h"
 #include "problem/keys.h"
 #include "reference/reference.h"
 
@@ -75,33 +76,11 @@ static int neighbours(const tw_task *task, tw_problem *problems)
     return COUNT;
 }
 
-#define AT(field) offsetof(tw_problem, field)
-
-/* Composable Kernel's names. */
 static const tw_flag flags[] = {
-    {"n", "batch", AT(batch), 0, 0},
-    {"d", "input depth", AT(size), 3, 1},
-    {"h", "input height", AT(size), 2, 1},
-    {"w", "input width", AT(size), 1, 1},
-    {"c", "channels", AT(channels), 0, 1},
-    {"wz", "window depth", AT(window), 3, 1},
-    {"wy", "window height", AT(window), 2, 1},
-    {"wx", "window width", AT(window), 1, 1},
-    {"sz", "stride in depth", AT(stride), 3, 1},
-    {"sy", "stride in height", AT(stride), 2, 1},
-    {"sx", "stride in width", AT(stride), 1, 1},
-    {"dz", "dilation in depth", AT(dilation), 3, 1},
-    {"dy", "dilation in height", AT(dilation), 2, 1},
-    {"dx", "dilation in width", AT(dilation), 1, 1},
-    {"pdz", "padding in front", AT(pad_left), 3, 0},
-    {"pdzr", "padding behind", AT(pad_right), 3, 0},
-    {"phy", "padding above", AT(pad_left), 2, 0},
-    {"phyr", "padding below", AT(pad_right), 2, 0},
-    {"pwx", "padding on the left", AT(pad_left), 1, 0},
-    {"pwxr", "padding on the right", AT(pad_right), 1, 0},
-    {"od", "adaptive output depth", AT(output_size), 3, 1},
-    {"oh", "adaptive output height", AT(output_size), 2, 1},
-    {"ow", "adaptive output width", AT(output_size), 1, 1},
+    TW_IMAGE_FLAGS,
+    {"od", "adaptive output depth", TW_AT(output_size), 3, 1},
+    {"oh", "adaptive output height", TW_AT(output_size), 2, 1},
+    {"ow", "adaptive output width", TW_AT(output_size), 1, 1},
     {0},
 };
 

@@ -92,7 +92,7 @@ class Compiler:
         return run_compiler([*self.program, *self.flags, *_INCLUDES, *arguments])
 
     def object_of(self, source: Path) -> Path:
-        headers = headers_digest("runtime/**/*.h", "benchmark/*.h")
+        headers = headers_digest("runtime/**/*.h", "benchmark/**/*.h")
         key = cache.digest(self.identity, headers, source.read_bytes())
         return cache.cached(key, ".o", lambda made: self.run("-c", source, "-o", made))
 
