@@ -39,7 +39,7 @@ static tap tap_of(const tw_task *task, const box *window, int64_t number)
 {
     const tw_problem *p = &task->problem;
     tap result = {.is_real = true};
-    for (int axis = task->axes - 1; axis >= 0; --axis) {
+    for (int axis = task->axes; axis-- > 0;) {
         const int64_t position =
             window->first[axis] + number % window->length[axis] * window->spacing[axis];
         number /= window->length[axis];
