@@ -144,6 +144,17 @@ static void settle_layouts(tw_task *task)
     task->facts[TW_FACT_OUTPUT_LAYOUT] = p->output_layout ? p->output_layout : p->layout;
 }
 
+static int64_t copy_excess(const tw_task *task)
+{
+    const bool copies_input = !tw_is_channels_last(task->problem.layout);
+    const bool copies_weights = !tw_is_channels_last((int)task->facts[TW_FACT_WEIGHT_LAYOUT]) &&
+                                task->facts[TW_FACT_TAPS] > 1;
+    const int64_t room =
+        tw_tensor_elements(task->outputs) + (copies_input ? 0 : tw_tensor_elements(task->inputs));
+    const int64_t excess = tw_tensor_elements(&task->inputs[1]) - room;
+    return copies_weights && excess > 0 ? excess : 0;
+}
+
 tw_status tw_resolve_conv(tw_task *task)
 {
     tw_problem *p = &task->problem;
@@ -169,6 +180,7 @@ tw_status tw_resolve_conv(tw_task *task)
                          output, &task->outputs[task->output_count++]));
     TW_TRY(resolve_epilogue(task, p->filters));
     set_product_facts(task, p->batch, p->channels, p->filters, p->groups);
+    facts[TW_FACT_COPY_EXCESS] = copy_excess(task);
     if (facts[TW_FACT_POINTWISE])
         facts[TW_FACT_PIXEL_RUN] = run_along(task->inputs, 2, 1 + task->axes, facts[TW_FACT_PLANE]);
     return TW_OK;

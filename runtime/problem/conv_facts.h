@@ -19,6 +19,8 @@
     X(POINTWISE)    /* 1 if the window is 1, with a stride of 1 and no padding. */ \
     X(PIXEL_RUN)    /* Like VECTOR_RUN, for the pixels of a pointwise problem's input. */ \
     X(CHANNEL_RUN)  /* Like VECTOR_RUN, for the channels of all groups together. */ \
+    X(COPY_EXCESS)  /* Elements by which channels-last copies of the operands would outgrow \
+                       the input and the output together, or 0. */ \
     X(TENSOR_REACH) /* Bounds every offset and coordinate, padding included. */
 /* clang-format on */
 
