@@ -142,6 +142,40 @@ void tw_raw_multiply(int dtype, tw_raw_sums *sums, const uint32_t *a, const uint
 
 #if TW_MATRIX == TW_MMA
 
+typedef struct wide_product {
+    const uint32_t *a, *b;
+    double *d;
+} wide_product;
+
+/* The lanes are as in the other products, with one element where those have a word. */
+static void multiply_fp64(void *const *lanes)
+{
+    enum { DEPTH = 8 };
+    double a[ROWS][DEPTH] = {{0}}, b[DEPTH][COLUMNS] = {{0}};
+    for (int lane = 0; lane < TW_WAVE; ++lane) {
+        const wide_product *own = lanes[lane];
+        for (int e = 0; e < A_WORDS; ++e)
+            a[a_cell(lane, e, 1).row][a_cell(lane, e, 1).column] = tw_float_from_bits(own->a[e]);
+        for (int e = 0; e < B_WORDS; ++e)
+            b[b_cell(lane, e, 1).row][b_cell(lane, e, 1).column] = tw_float_from_bits(own->b[e]);
+    }
+    for (int lane = 0; lane < TW_WAVE; ++lane)
+        for (int e = 0; e < D_WORDS; ++e) {
+            const cell at = d_cell(lane, e);
+            for (int k = 0; k < DEPTH; ++k)
+                ((wide_product *)lanes[lane])->d[e] += a[at.row][k] * b[k][at.column];
+        }
+}
+
+void tw_raw_multiply_fp64(double *sums, const uint32_t *a, const uint32_t *b)
+{
+    static const tw_sim_instruction instruction = {
+        "only part of a wave reached a matrix instruction", multiply_fp64};
+    wide_product own = {a, b, NULL};
+    own.d = sums;
+    tw_sim_execute(&instruction, &own);
+}
+
 typedef struct matrix_load {
     const void *row;
     uint32_t *words;

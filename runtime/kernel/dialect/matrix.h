@@ -4,6 +4,7 @@
  *                                         32 bytes. For int8 the sums are the bits of an int32.
  * NVIDIA alone has
  *
+ *   tw_raw_multiply_fp64(sums, a, b)      one mma.sync of 16x8x8 in fp64, on words of fp32
  *   tw_raw_load_matrices(words, row)      ldmatrix.x4
  *   tw_raw_copy_async(to, from, bytes, wanted)
  *                                         cp.async into shared memory; of zeros unless `wanted`
@@ -42,10 +43,13 @@ typedef struct tw_raw_sums {
     tw_raw_floats value;
 } tw_raw_sums;
 
+/* One more dtype for matrix tiles: fp32 operands, which are multiplied and summed in fp64. */
+enum { TW_FP32_IN_FP64 = -1 };
+
 #define TW_HAS_MATRIX_INSTRUCTION(dtype)                   \
     ((int)(dtype) == TW_FP16   ? TW_MATRIX != TW_NO_MATRIX \
      : (int)(dtype) == TW_BF16 ? TW_MATRIX >= TW_MFMA      \
-                               : (int)(dtype) == TW_INT8 && TW_MATRIX == TW_MMA)
+                               : (int)(dtype) != TW_FP32 && TW_MATRIX == TW_MMA)
 
 TW_SHARED_CODE bool tw_has_matrix_instruction(int dtype)
 {
@@ -79,6 +83,7 @@ TW_DEVICE uint32_t tw_raw_dot_int8(uint32_t a, uint32_t b, uint32_t sum)
 #if defined(TW_SIM)
 
 void tw_raw_multiply(int dtype, tw_raw_sums *sums, const uint32_t *a, const uint32_t *b);
+void tw_raw_multiply_fp64(double *sums, const uint32_t *a, const uint32_t *b);
 void tw_raw_load_matrices(uint32_t *words, const void *row);
 void tw_raw_copy_async(void *to, const void *from, int bytes, bool wanted);
 void tw_raw_close_copies(void);
@@ -105,6 +110,26 @@ TW_DEVICE void tw_raw_multiply(int dtype, tw_raw_sums *sums, const uint32_t *a, 
         TW_PTX_MMA("m16n8k32.row.col.s32.s8.s8.s32", "+r", integers);
         TW_COPY(sums->value, integers, sizeof integers);
     }
+}
+
+TW_DEVICE void tw_raw_multiply_fp64(double *sums, const uint32_t *a, const uint32_t *b)
+{
+    const double x[] = {tw_float_from_bits(a[0]), tw_float_from_bits(a[1]),
+                        tw_float_from_bits(a[2]), tw_float_from_bits(a[3])};
+    const double y[] = {tw_float_from_bits(b[0]), tw_float_from_bits(b[1])};
+#if __CUDA_ARCH__ >= 900
+    asm("mma.sync.aligned.m16n8k8.row.col.f64.f64.f64.f64 "
+        "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+        : "+d"(sums[0]), "+d"(sums[1]), "+d"(sums[2]), "+d"(sums[3])
+        : "d"(x[0]), "d"(x[1]), "d"(x[2]), "d"(x[3]), "d"(y[0]), "d"(y[1]));
+#else
+    /* Older chips take it a quarter at a time. */
+    TW_UNROLL
+    for (int i = 0; i < 4; ++i)
+        asm("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0, %1}, {%2}, {%3}, {%0, %1};"
+            : "+d"(sums[i % 2 * 2]), "+d"(sums[i % 2 * 2 + 1])
+            : "d"(x[i]), "d"(y[i / 2]));
+#endif
 }
 
 TW_DEVICE void tw_raw_load_matrices(uint32_t *words, const void *row)
