@@ -14,6 +14,8 @@ from test_compile import amd_code, source_of
 from tilewright.compiler.render import render
 from tilewright.config.load import load_config
 from tilewright.config.space import expand, shipped_candidates
+from tilewright.ops import OPERATORS
+from tilewright.ops.kernel import Specialization
 from tilewright.ops.problem import Problem, ProblemError
 from tilewright.resources import files
 from tilewright.results.store import Outcome
@@ -117,6 +119,53 @@ def test_amd_has_matrix_instructions_and_no_scratch(name, matrix):
     assert [matrix in bodies[kernel.name] for kernel in kernels] == [True, True, False]
 
 
+def default_kernels(problem, target):
+    """One for each algorithm that takes the problem, but `generic`."""
+    for algorithm in OPERATORS[problem.op].algorithms[1:]:
+        level = Specialization.NONE if problem.op == "gemm" else Specialization.WINDOW
+        kernel = algorithm(problem, level, **algorithm.default_knobs(problem, target))
+        if not kernel.objection(target) and not problem.refusal(kernel.needs):
+            yield kernel
+
+
+def assert_right(kernels, target):
+    for standing in tuned([contest(k.subject, [render(k)]) for k in kernels], target):
+        (result,) = standing.measurements
+        label = f"{result.kernel.name} on {standing.problem.text}"
+        assert result.outcome == Outcome.OK, f"{label}: {result.detail}"
+
+
+def test_gpu_counts_beyond_16_bits():
+    small = "op=conv dtype=fp16 layout=nhwc channels=8 filters=8 size=3x3 window=3 pad=1"
+    changes = ["batch=65537", "batch=65537 layout=nchw", "channels=65537", "channels=65544"]
+    changes += ["filters=65537", "groups=65537 channels=65537 filters=65537"]
+    texts = [f"{small} {each}" for each in changes]
+    texts += [f"op=gemm dtype=fp16 layout=rc m=8 n=8 k=8 {key}=4194312" for key in "mnk"]
+    target = runnable("gpu")
+    kernels = [k for text in texts for k in default_kernels(Problem.parse(text), target)]
+    assert {k.subject for k in kernels} == set(map(Problem.parse, texts))
+    assert_right(kernels, target)
+
+
+HUGE = "op=conv dtype=fp16 layout=nhwc size=1024x1024 window=1"
+HUGE_TENSORS = ["channels=64 filters=8", "channels=8 filters=64"]
+
+
+@pytest.mark.parametrize("name", ["cpu", "cuda:sm_90", "hip:gfx942"])
+def test_only_generic_takes_over_2_to_the_31_elements(name):
+    for counts in [*HUGE_TENSORS, "channels=64 filters=64 groups=64"]:
+        for batch, is_taken in [(31, True), (33, False)]:
+            problem = Problem.parse(f"{HUGE} {counts} batch={batch}")
+            assert any(default_kernels(problem, Target.named(name))) == is_taken, problem.text
+
+
+@pytest.mark.parametrize("counts", HUGE_TENSORS)
+def test_gpu_around_2_to_the_31_elements(counts):
+    target = runnable("gpu")
+    below, above = (Problem.parse(f"{HUGE} {counts} batch={batch}") for batch in (31, 33))
+    assert_right([*default_kernels(below, target), guess(above, target)], target)
+
+
 def test_gpu_hopper_at_the_limits_of_the_tma():
     small = "op=conv dtype=fp16 layout=nhwc batch=3 channels=72 filters=40 window=3"
     texts = [
@@ -125,24 +174,24 @@ def test_gpu_hopper_at_the_limits_of_the_tma():
         f"{small} size=9x9 window=1 pad_right=127x3",
         f"{small} layout=ndhwc size=18x3x17 window=2x1x4 dilation=15x1x5 pad=15x0x15",
         f"{small} layout=nchw size=14x12 window=1 bias=true",
-        f"{small} layout=nchw size=14x12 activation=gelu",
+        f"{small} layout=nchw size=18x20 activation=gelu",
         f"{small} size=5x5 strides=0,1,0,72",
     ]
     kernels = [guess(Problem.parse(text)) for text in texts]
     assert {kernel.algorithm for kernel in kernels} == {"hopper"}
-    for standing in tuned([contest(k.subject, [render(k)]) for k in kernels], a_hopper_gpu()):
-        (result,) = standing.measurements
-        assert result.outcome == Outcome.OK, f"{standing.problem.text}: {result.detail}"
+    assert_right(kernels, a_hopper_gpu())
 
 
 def test_gpu_hopper_from_several_threads_and_streams():
-    kernel = guess(Problem.parse(f"{DENSE} layout=nchw batch=2 channels=512 filters=64 size=14x14"))
+    kernel = guess(
+        Problem.parse(f"{DENSE} layout=nchw batch=12 channels=256 filters=16 size=14x14")
+    )
     assert kernel.repacks
     assert kernel.split_k > 1
     a_hopper_gpu()
     torch = module("torch")
-    w = torch.randint(-2, 3, (64, 512, 3, 3)).half()
-    inputs = [torch.randint(-2, 3, (2, 512, 14, 14)).half() for _ in range(4)]
+    w = torch.randint(-2, 3, (16, 256, 3, 3)).half()
+    inputs = [torch.randint(-2, 3, (12, 256, 14, 14)).half() for _ in range(4)]
 
     def convolve(x):
         with torch.cuda.stream(torch.cuda.Stream()):

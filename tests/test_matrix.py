@@ -19,7 +19,7 @@ from tilewright.results.store import Outcome
 
 SMALL = Problem.parse("op=conv dtype=fp16 layout=nwc channels=40 filters=24 size=20 window=3 pad=1")
 ENTRY = {"algorithm": "implicit", "block_tile": "32x32x32", "wave_tile": "16x32", "stages": 3}
-ENTRY |= {"vector": 8, "split_k": 1, "specialize": "shape"}
+ENTRY |= {"vector": 8, "split_k": 1, "sum_bits": 32, "specialize": "shape"}
 
 # For each chip: text of kernel/matrix.h or of the kernel, and a mistake to put in its place.
 MFMA_ROWS = "(lane >> 4) * TW_TILE_SUMS + r"

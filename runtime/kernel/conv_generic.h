@@ -6,10 +6,13 @@
 
 #include "kernel/conv.h"
 
+/* A GPU's tile must fit a thread's registers. The CPU's is large, so that converting the operands
+ * costs little beside multiplying them, for which its compiler makes vectors of the filters. */
 enum {
-    TW_GENERIC_PIXELS = 8,
-    TW_GENERIC_FILTERS = TW_COOPERATIVE ? 2 : 8, /* The CPU's compiler makes vectors of them. */
-    TW_GENERIC_CONV_BLOCK = 64
+    TW_GENERIC_PIXELS = TW_COOPERATIVE ? 4 : 64,
+    TW_GENERIC_FILTERS = TW_COOPERATIVE ? 4 : 32,
+    TW_GENERIC_CHANNELS = TW_COOPERATIVE ? 1 : 32, /* That are converted at a time. */
+    TW_GENERIC_CONV_BLOCK = TW_COOPERATIVE ? 64 : 1
 };
 
 typedef struct tw_generic_conv_args {
@@ -40,59 +43,106 @@ static inline tw_status tw_generic_conv_launch(tw_entry entry, const tw_task *ta
     return tw_launch(entry, tw_grid_of(blocks, TW_GENERIC_CONV_BLOCK, 0), &args, stream);
 }
 
-/* The offset in the input of a pixel's tap, in channel 0; -1 in the padding. */
-TW_DEVICE int64_t tw_generic_tap_offset(const tw_generic_conv_args *args, int64_t pixel,
-                                        int64_t tap)
+/* The first tap of the window of an output pixel. It may lie in the padding. */
+typedef struct tw_generic_corner {
+    int64_t image_offset, along[TW_MAX_AXES];
+} tw_generic_corner;
+
+TW_DEVICE tw_generic_corner tw_generic_corner_of(const tw_generic_conv_args *args, int64_t pixel)
 {
-    int64_t offset = 0;
+    tw_generic_corner corner = TW_ZEROED;
     for (int slot = TW_MAX_AXES - 1; slot >= 0; --slot) {
-        const int64_t *along = args->facts + slot;
-        const int64_t position = pixel % along[TW_FACT_OUTPUT_D] * along[TW_FACT_STRIDE_D] +
-                                 tap % along[TW_FACT_WINDOW_D] * along[TW_FACT_DILATION_D] -
-                                 along[TW_FACT_PAD_LEFT_D];
-        if (position < 0 || position >= along[TW_FACT_SIZE_D])
-            return -1;
-        offset += position * args->input.along[slot];
-        pixel /= along[TW_FACT_OUTPUT_D];
-        tap /= along[TW_FACT_WINDOW_D];
+        const int64_t *facts = args->facts + slot;
+        corner.along[slot] =
+            pixel % facts[TW_FACT_OUTPUT_D] * facts[TW_FACT_STRIDE_D] - facts[TW_FACT_PAD_LEFT_D];
+        pixel /= facts[TW_FACT_OUTPUT_D];
     }
-    return offset + pixel * args->input.outer;
+    corner.image_offset = pixel * args->input.outer;
+    return corner;
 }
 
 typedef struct tw_generic_tile {
-    int64_t pixel, group, filter; /* The first of each; the filter counts within the group. */
+    int64_t pixel, group, filter; /* The first of each; the filter counts over all groups. */
+    int pixels, filters;          /* That exist. */
+    tw_generic_corner corners[TW_GENERIC_PIXELS];
     double sums[TW_GENERIC_PIXELS][TW_GENERIC_FILTERS];
 } tw_generic_tile;
+
+/* Its constant bound lets a GPU's compiler unroll the loop, and keep the tile in registers. */
+#define TW_EACH_OF(i, count, most) for (int i = 0; i < (most) && i < (count); ++i)
+
+TW_DEVICE int tw_generic_count(int64_t left, int most)
+{
+    return left < most ? (int)left : most;
+}
+
+TW_DEVICE void tw_generic_start(const tw_generic_conv_args *args, int64_t item,
+                                tw_generic_tile *tile)
+{
+    const int64_t n = args->facts[TW_FACT_N], groups = args->facts[TW_FACT_GROUPS];
+    const int64_t in_group = item % args->filter_tiles * TW_GENERIC_FILTERS;
+    tile->group = item / args->filter_tiles % groups;
+    tile->filter = tile->group * n + in_group;
+    tile->pixel = item / args->filter_tiles / groups * TW_GENERIC_PIXELS;
+    tile->pixels = tw_generic_count(args->facts[TW_FACT_M] - tile->pixel, TW_GENERIC_PIXELS);
+    tile->filters = tw_generic_count(n - in_group, TW_GENERIC_FILTERS);
+    TW_EACH_OF (i, tile->pixels, TW_GENERIC_PIXELS)
+        tile->corners[i] = tw_generic_corner_of(args, tile->pixel + i);
+}
+
+/* Where each pixel of the tile has a tap, in channel 0; -1 in the padding. */
+TW_DEVICE void tw_generic_find_tap(const tw_generic_conv_args *args, const tw_generic_tile *tile,
+                                   int64_t tap, int64_t *offsets)
+{
+    TW_EACH_OF (i, tile->pixels, TW_GENERIC_PIXELS)
+        offsets[i] = tile->corners[i].image_offset;
+    for (int slot = TW_MAX_AXES - 1; slot >= 0; --slot) {
+        const int64_t *facts = args->facts + slot;
+        const int64_t way = tap % facts[TW_FACT_WINDOW_D] * facts[TW_FACT_DILATION_D];
+        tap /= facts[TW_FACT_WINDOW_D];
+        TW_EACH_OF (i, tile->pixels, TW_GENERIC_PIXELS) {
+            const int64_t position = tile->corners[i].along[slot] + way;
+            const bool is_real =
+                offsets[i] >= 0 && position >= 0 && position < facts[TW_FACT_SIZE_D];
+            offsets[i] = is_real ? offsets[i] + position * args->input.along[slot] : -1;
+        }
+    }
+}
 
 TW_DEVICE void tw_generic_add_tap(const tw_generic_conv_args *args, int64_t tap,
                                   tw_generic_tile *tile)
 {
     const int dtype = args->epilogue.dtype;
-    const int64_t channels = args->facts[TW_FACT_GROUP_CHANNELS], n = args->facts[TW_FACT_N];
-    int64_t offsets[TW_GENERIC_PIXELS];
-    for (int i = 0; i < TW_GENERIC_PIXELS; ++i)
-        offsets[i] = tile->pixel + i < args->facts[TW_FACT_M]
-                         ? tw_generic_tap_offset(args, tile->pixel + i, tap)
-                         : -1;
+    const int64_t channels = args->facts[TW_FACT_GROUP_CHANNELS];
+    int64_t offsets[TW_GENERIC_PIXELS] = {0};
+    tw_generic_find_tap(args, tile, tap, offsets);
 
-    for (int64_t channel = 0; channel < channels; ++channel) {
-        const int64_t in_input = (tile->group * channels + channel) * args->input.channel;
-        const int64_t in_weights = (tile->group * n + tile->filter) * args->weights.outer +
-                                   channel * args->weights.channel + tap * args->weights.along[2];
-        double weights[TW_GENERIC_FILTERS] = {0};
-        TW_UNROLL
-        for (int j = 0; j < TW_GENERIC_FILTERS; ++j)
-            if (tile->filter + j < n)
-                weights[j] = tw_element_load(dtype, args->buffers.inputs[1],
-                                             in_weights + j * args->weights.outer);
-        TW_UNROLL
-        for (int i = 0; i < TW_GENERIC_PIXELS; ++i) {
-            const double value = offsets[i] < 0 ? 0
-                                                : tw_element_load(dtype, args->buffers.inputs[0],
-                                                                  offsets[i] + in_input);
+    for (int64_t first = 0; first < channels; first += TW_GENERIC_CHANNELS) {
+        const int depth = tw_generic_count(channels - first, TW_GENERIC_CHANNELS);
+        const int64_t in_input = (tile->group * channels + first) * args->input.channel;
+        const int64_t in_weights = tile->filter * args->weights.outer +
+                                   first * args->weights.channel + tap * args->weights.along[2];
+        double weights[TW_GENERIC_CHANNELS][TW_GENERIC_FILTERS];
+        TW_EACH_OF (k, depth, TW_GENERIC_CHANNELS)
+            for (int j = 0; j < TW_GENERIC_FILTERS; ++j) {
+                const int64_t at = in_weights + k * args->weights.channel + j * args->weights.outer;
+                weights[k][j] =
+                    j < tile->filters ? tw_element_load(dtype, args->buffers.inputs[1], at) : 0;
+            }
+
+        TW_EACH_OF (i, tile->pixels, TW_GENERIC_PIXELS) {
+            double sums[TW_GENERIC_FILTERS] = {0}; /* Few enough for the CPU's registers. */
+            TW_EACH_OF (k, depth, TW_GENERIC_CHANNELS) {
+                const int64_t at = offsets[i] + in_input + k * args->input.channel;
+                const double value =
+                    offsets[i] < 0 ? 0 : tw_element_load(dtype, args->buffers.inputs[0], at);
+                TW_UNROLL
+                for (int j = 0; j < TW_GENERIC_FILTERS; ++j)
+                    sums[j] += value * weights[k][j];
+            }
             TW_UNROLL
             for (int j = 0; j < TW_GENERIC_FILTERS; ++j)
-                tile->sums[i][j] += value * weights[j];
+                tile->sums[i][j] += sums[j];
         }
     }
 }

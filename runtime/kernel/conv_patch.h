@@ -10,7 +10,10 @@
 #include "kernel/conv.h"
 #include "kernel/matrix.h"
 
-enum { TW_CHUNK = TW_CHUNK_BYTES / 2 };
+enum {
+    TW_CHUNK = TW_CHUNK_BYTES / 2,
+    TW_MOST_PATCH_BLOCKS = 1 << 21 /* HIP takes under 2^32 threads. */
+};
 
 /* Without matrix instructions, an unrolled sum would be megabytes of code. */
 #if TW_MATRIX == TW_MMA
@@ -22,17 +25,21 @@ enum { TW_CHUNK = TW_CHUNK_BYTES / 2 };
 typedef struct tw_patch_args {
     tw_conv_args conv;
     tw_divisor slices, tiles_w, tiles_h; /* A slice is a block's share of the filters. */
-    uint32_t tiles;
+    int tiles, repeat;                   /* All of them, and those of a block. */
 } tw_patch_args;
 
-static inline tw_patch_args tw_patch_args_of(tw_conv_args conv, int filters, int tile_h, int tile_w)
+/* A block takes `repeat` tiles, or more if the grid would be too large. */
+static inline tw_patch_args tw_patch_args_of(tw_conv_args conv, int filters, int tile_h, int tile_w,
+                                             int repeat)
 {
     tw_patch_args args = TW_ZEROED;
     args.conv = conv;
     args.slices = tw_divisor_of(tw_ceil_div(conv.filters, filters));
     args.tiles_w = tw_divisor_of(tw_ceil_div(conv.w.output, tile_w));
     args.tiles_h = tw_divisor_of(tw_ceil_div(conv.h.output, tile_h));
-    args.tiles = (uint32_t)(conv.batch * conv.d.output) * args.tiles_h.value * args.tiles_w.value;
+    args.tiles = conv.batch * conv.d.output * (int)(args.tiles_h.value * args.tiles_w.value);
+    args.repeat =
+        tw_max(repeat, tw_ceil_div(args.tiles, TW_MOST_PATCH_BLOCKS / (int)args.slices.value));
     return args;
 }
 
@@ -41,9 +48,10 @@ typedef struct tw_patch_tile {
     int image, d, h, w;
 } tw_patch_tile;
 
-TW_DEVICE tw_patch_tile tw_patch_tile_at(const tw_patch_args *args, uint32_t number, int tile_h,
+TW_DEVICE tw_patch_tile tw_patch_tile_at(const tw_patch_args *args, int tile_number, int tile_h,
                                          int tile_w)
 {
+    uint32_t number = (uint32_t)tile_number;
     tw_patch_tile tile;
     tile.w = tw_take_digit(&number, args->tiles_w) * tile_w;
     tile.h = tw_take_digit(&number, args->tiles_h) * tile_h;

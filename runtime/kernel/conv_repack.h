@@ -88,33 +88,32 @@ TW_DEVICE void tw_repack_thread(tw_repack_args args, tw_thread self)
     }
 }
 
-/* Offsets in the workspace. An operand that has channels last already takes no room. */
-typedef struct tw_copies {
-    size_t input, weights, end;
-} tw_copies;
-
-static inline tw_copies tw_copies_in_workspace(const tw_task *task, size_t taken)
+/* An operand that has channels last already needs no copy, and nor do weights of one tap. */
+static inline size_t tw_input_copy_bytes(const tw_task *task)
 {
-    const bool keeps_input = tw_is_channels_last(task->problem.layout);
-    const bool keeps_weights = tw_is_channels_last((int)task->facts[TW_FACT_WEIGHT_LAYOUT]);
-    tw_copies copies;
-    copies.input = (taken + 127) / 128 * 128;
-    copies.weights = copies.input + (keeps_input ? 0 : (size_t)task->inputs[0].bytes);
-    copies.end = copies.weights + (keeps_weights ? 0 : (size_t)task->inputs[1].bytes);
-    return copies;
+    return tw_is_channels_last(task->problem.layout) ? 0 : (size_t)task->inputs[0].bytes;
 }
 
-/* Enqueues the copies, after the first `taken` bytes of the workspace, and points `args` at them.
- * `entry` runs tw_repack_thread. */
-static inline tw_status tw_repack_operands(tw_entry entry, const tw_task *task, size_t taken,
-                                           tw_conv_args *args, void *stream)
+static inline size_t tw_weight_copy_bytes(const tw_task *task)
 {
-    const tw_copies copies = tw_copies_in_workspace(task, taken);
+    const bool is_in_order = tw_is_channels_last((int)task->facts[TW_FACT_WEIGHT_LAYOUT]) ||
+                             task->facts[TW_FACT_TAPS] == 1;
+    return is_in_order ? 0 : (size_t)task->inputs[1].bytes;
+}
+
+/* Enqueues the copies into the start of the workspace, points `args` at them, and leaves it the
+ * rest of the workspace. `entry` runs tw_repack_thread. */
+static inline tw_status tw_repack_operands(tw_entry entry, const tw_task *task, tw_conv_args *args,
+                                           void *stream)
+{
     const int channels = args->group_channels;
+    char *const input_copy = (char *)args->workspace;
+    char *const weight_copy = input_copy + tw_input_copy_bytes(task);
+    args->workspace = weight_copy + tw_weight_copy_bytes(task);
     tw_repack_args both = TW_ZEROED;
-    if (copies.weights > copies.input) {
-        both.first = tw_repack_of(args->input, (char *)args->workspace + copies.input, args->batch,
-                                  channels, args->d.size * args->h.size * args->w.size);
+    if (tw_input_copy_bytes(task)) {
+        both.first = tw_repack_of(args->input, input_copy, args->batch, channels,
+                                  args->d.size * args->h.size * args->w.size);
         args->input = both.first.to;
         args->channel_step = 1;
         args->w.step = channels;
@@ -122,9 +121,8 @@ static inline tw_status tw_repack_operands(tw_entry entry, const tw_task *task, 
         args->d.step = args->h.step * args->h.size;
         args->image_step = args->d.step * args->d.size;
     }
-    if (copies.end > copies.weights) {
-        both.second = tw_repack_of(args->weights, (char *)args->workspace + copies.weights,
-                                   args->filters, channels, args->taps);
+    if (tw_weight_copy_bytes(task)) {
+        both.second = tw_repack_of(args->weights, weight_copy, args->filters, channels, args->taps);
         args->weights = both.second.to;
         args->weight_channel_step = 1;
         args->tap_step = channels;

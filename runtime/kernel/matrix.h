@@ -37,6 +37,9 @@ TW_SHARED_CODE int tw_tile_chunks(int dtype)
 
 typedef struct tw_tile {
     tw_raw_sums part[TW_TILE_SUMS / TW_RAW_SUMS];
+#if TW_MATRIX == TW_MMA
+    double wide[TW_TILE_SUMS]; /* In their place, for TW_FP32_IN_FP64. */
+#endif
 } tw_tile;
 
 /* A lane's share of an operand. */
@@ -62,8 +65,13 @@ TW_DEVICE int tw_tile_place(int dtype, tw_side side, int lane, int r)
 }
 
 /* As conv_epilogue.h takes it. */
-TW_DEVICE uint32_t tw_tile_sum(const tw_tile *tile, int r)
+TW_DEVICE uint32_t tw_tile_sum(int dtype, const tw_tile *tile, int r)
 {
+#if TW_MATRIX == TW_MMA
+    if (dtype == TW_FP32_IN_FP64)
+        return tw_bits_of((float)tile->wide[r]);
+#endif
+    (void)dtype;
     return tw_bits_of(tile->part[r / TW_RAW_SUMS].value[r % TW_RAW_SUMS]);
 }
 
@@ -137,6 +145,13 @@ TW_DEVICE float tw_word_dot(int dtype, uint32_t a, uint32_t b, float sum)
 TW_DEVICE void tw_tile_multiply(int dtype, tw_tile *tile, const tw_fragment *rows,
                                 const tw_fragment *columns)
 {
+#if TW_MATRIX == TW_MMA
+    if (dtype == TW_FP32_IN_FP64) {
+        tw_raw_multiply_fp64(tile->wide, rows->word, columns->word);
+        tw_raw_multiply_fp64(tile->wide + TW_RAW_SUMS, rows->word, columns->word + 2);
+        return;
+    }
+#endif
 #if TW_MATRIX != TW_NO_MATRIX
     if (tw_has_matrix_instruction(dtype)) {
         tw_raw_multiply(dtype, &tile->part[0], rows->word, columns->word);

@@ -84,19 +84,26 @@ TW_DEVICE tw_vec tw_panel_fetch(tw_panel panel, char *shared, int turn, int piec
     return tw_vec_load_if(TW_FORMAT(TW_INT8, bytes), wanted, from, zeros);
 }
 
+/* Without an index, for which AMD's compiler would put the vector in memory before it learnt that
+ * `w` is constant. */
+TW_DEVICE uint32_t tw_vec_word(tw_vec vec, int w)
+{
+    const uint32_t low = w % 2 ? vec.word[1] : vec.word[0],
+                   high = w % 2 ? vec.word[3] : vec.word[2];
+    return w < 2 ? low : high;
+}
+
 /* Adds a piece to the chunk of row `r` of its turn, which starts as zeros. Pieces that lie across
- * rows are thereby transposed. No index depends on the panel: AMD's compiler would decide to keep
- * the pieces in memory before it learnt that the panel is constant. */
+ * rows are thereby transposed. */
 TW_DEVICE tw_vec tw_panel_join(tw_panel panel, tw_vec chunk, int r, int piece, tw_vec fetched)
 {
     const int bytes = panel.along * panel.element_bytes;
     const int from = r * panel.element_bytes, to = piece * bytes;
+    const uint32_t mask = UINT32_MAX >> (32 - 8 * tw_min(bytes, 4));
     TW_UNROLL
-    for (int i = 0; i < TW_VEC_WORDS * TW_VEC_WORDS; ++i) {
-        const int word = i / TW_VEC_WORDS, source = i % TW_VEC_WORDS;
-        const uint32_t bits = fetched.word[source] >> 8 * (from % 4);
-        if (word >= to / 4 && 4 * word < to + bytes && source == from / 4 + word - to / 4)
-            chunk.word[word] |= (bits & UINT32_MAX >> (32 - 8 * tw_min(bytes, 4))) << 8 * (to % 4);
+    for (int w = 0; w < TW_VEC_WORDS; ++w) {
+        const uint32_t bits = tw_vec_word(fetched, from / 4 + w - to / 4) >> 8 * (from % 4) & mask;
+        chunk.word[w] |= w >= to / 4 && 4 * w < to + bytes ? bits << 8 * (to % 4) : 0;
     }
     return chunk;
 }

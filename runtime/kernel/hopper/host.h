@@ -32,8 +32,7 @@ static inline tw_map_shape tw_map_row(int64_t size)
     return shape;
 }
 
-/* `stride` is in elements. An axis of size 1 may have any, but the encoder checks it all the same.
- */
+/* `stride` is in elements. That of an axis of size 1 is never used, but the encoder checks it. */
 static inline void tw_map_add_axis(tw_map_shape *shape, int64_t size, int64_t stride)
 {
     shape->steps[shape->rank - 1] = (cuuint64_t)(size == 1 ? (stride + 7) / 8 * 16 : 2 * stride);

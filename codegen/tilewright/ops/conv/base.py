@@ -5,12 +5,12 @@ through a subclass that sets `op`.
 """
 
 import functools
-import textwrap
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from tilewright.ops.kernel import Kernel, Knob, Specialization, times
-from tilewright.ops.pool.base import WINDOW_KEYS, Axis, axes_of
+from tilewright.ops.pool.base import WINDOW_KEYS, Axis, axes_of, rank_of
 from tilewright.ops.problem import ELEMENT_BYTES, Need, Problem, Relation
 from tilewright.targets import Target
 
@@ -18,6 +18,31 @@ GEMM_TRAITS = {"dtype": None, "layout": None, "bias": "false", "activation": "no
 CONV_TRAITS = GEMM_TRAITS | {"weight_layout": "", "output_layout": ""}
 # Leaves room in an int for the tiles that overhang a tensor.
 LONGEST_REACH = 2**31 - 2**20
+
+
+class ChannelsLast(NamedTuple):
+    """Which tensors have their channels last. For a GEMM, those of A and B run along K."""
+
+    input: bool
+    weights: bool
+    output: bool
+
+    @classmethod
+    def of(cls, problem: Problem) -> "ChannelsLast":
+        if problem.op == "gemm":
+            a, b = layout_of(problem)
+            return cls(input=a == "r", weights=b == "c", output=True)
+        keys = ("layout", "weight_layout", "output_layout")
+        return cls(*(layout_of(problem, key).endswith("c") for key in keys))
+
+
+def layout_of(problem: Problem, key: str = "layout") -> str:
+    return problem.settings.get(key, problem.settings["layout"])
+
+
+def has_long_activation(problem: Problem) -> bool:
+    """Whether it takes dozens of instructions for each result."""
+    return problem.settings.get("activation") in ("gelu", "silu")
 
 
 def small_problem(op: str, traits: Mapping[str, str]) -> Problem:
@@ -94,10 +119,6 @@ class ConvKernel(_Family):
         return ELEMENT_BYTES[self.dtype]
 
     @property
-    def output_dtype(self) -> str:
-        return self.subject.outputs[0].dtype
-
-    @property
     def activation(self) -> str | None:
         return self.subject.settings.get("activation")
 
@@ -107,7 +128,7 @@ class ConvKernel(_Family):
 
     @property
     def rank(self) -> int:
-        return 1 if self.is_gemm else len(self.subject.inputs[0].shape) - 2
+        return 1 if self.is_gemm else rank_of(self.subject)
 
     @property
     def axes(self) -> tuple[Axis, ...]:
@@ -118,24 +139,9 @@ class ConvKernel(_Family):
     def own_axes(self) -> tuple[Axis, ...]:
         return self.axes[-self.rank :]
 
-    def _layout(self, key: str) -> str:
-        return self.subject.settings.get(key, self.subject.settings["layout"])
-
-    @property
-    def is_channels_last(self) -> bool:
-        """Of the input. For a GEMM: whether A is row-major."""
-        return (
-            self._layout("layout")[0] == "r" if self.is_gemm else self._layout("layout")[-1] == "c"
-        )
-
-    @property
-    def weights_are_channels_last(self) -> bool:
-        """For a GEMM: whether B is column-major."""
-        return self._layout("weight_layout")[-1] == "c"
-
-    @property
-    def output_is_channels_last(self) -> bool:
-        return self.is_gemm or self._layout("output_layout")[-1] == "c"
+    @functools.cached_property
+    def channels_last(self) -> ChannelsLast:
+        return ChannelsLast.of(self.subject)
 
     @property
     def knows_window(self) -> bool:
@@ -152,7 +158,7 @@ class ConvKernel(_Family):
 
     def enumerator(self, fact: str) -> str | None:
         if fact in ("weight_layout", "output_layout"):
-            return f"TW_{self._layout(fact).upper()}"
+            return f"TW_{layout_of(self.subject, fact).upper()}"
         if fact == "activation":
             return f"TW_{(self.activation or 'no_activation').upper()}"
         return super().enumerator(fact)
@@ -178,11 +184,11 @@ class ConvKernel(_Family):
         """The strides among the fields of tw_conv_args."""
         x, w, y = (each.strides for each in (*self.subject.inputs[:2], self.subject.outputs[0]))
         if not self.knows_shape:
-            by_channels = self.weights_are_channels_last
+            last = self.channels_last
             unit_step = "filter_step" if self.is_gemm else "tap_step"
             return {
-                "weight_channel_step" if by_channels else unit_step: 1,
-                "output_filter_step" if self.output_is_channels_last else "output_step": 1,
+                "weight_channel_step" if last.weights else unit_step: 1,
+                "output_filter_step" if last.output else "output_step": 1,
             }
         if self.is_gemm:  # As tw_conv_steps_of has them.
             x, w, y = (0, x[1], x[0]), (w[1], w[0], 0), (0, y[1], y[0])
@@ -201,8 +207,6 @@ class ConvKernel(_Family):
         }
 
     def _known_fields(self) -> Iterator[Mapping[str, object]]:
-        """In groups that each start a line."""
-
         def fields(prefix: str, suffix: str, names: list[str]) -> dict[str, object]:
             values = {name: self.facts[name + suffix] for name in names}
             divisors = ("output", "window", "group_channels", "taps", "plane")
@@ -225,11 +229,10 @@ class ConvKernel(_Family):
         yield self._known_steps()
 
     @property
-    def constants(self) -> list[str]:
-        """Lines of C that set the fields of `args` which are known at compile time."""
-        groups = ([f"args.{k}\0=\0{v};" for k, v in each.items()] for each in self._known_fields())
-        lines = (line for group in groups for line in textwrap.wrap(" ".join(group), 96))
-        return [line.replace("\0", " ") for line in lines]
+    def constants(self) -> list[list[str]]:
+        """Assignments to the fields of tw_conv_args that are known at compile time, in groups."""
+        groups = filter(None, self._known_fields())
+        return [[f"args.{field}={value}" for field, value in each.items()] for each in groups]
 
     def _problem_parts(self) -> Iterator[str]:
         settings = self.subject.settings

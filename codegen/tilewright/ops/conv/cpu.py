@@ -23,10 +23,6 @@ def _registers(target: Target) -> int:
     return 32 if target.chip == "avx512" else 16
 
 
-def _rounded_up(length: int, unit: int) -> int:
-    return max(math.ceil(length / unit), 1) * unit
-
-
 @dataclass(frozen=True, eq=False)
 class CpuKernel(ConvKernel):
     platforms = ("cpu",)
@@ -36,6 +32,7 @@ class CpuKernel(ConvKernel):
         raise NotImplementedError
 
     def _stack_excess(self) -> Iterator[str]:
+        """No rule itself, since it must come after those that check the knobs."""
         if self.stack_bytes > MOST_STACK_BYTES:
             yield f"a task needs {self.stack_bytes} bytes of stack; the most is {MOST_STACK_BYTES}"
 
@@ -63,7 +60,7 @@ class Blocked(CpuKernel):
     @property
     def pitch(self) -> int:
         """Between packed windows: an odd number of cache lines, so they fall in different sets."""
-        return _rounded_up(self.block_tile[2], 32) + 16
+        return 32 * math.ceil(self.block_tile[2] / 32) + 16
 
     @property
     def stack_bytes(self) -> int:

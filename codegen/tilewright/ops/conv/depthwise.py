@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from tilewright.ops.conv.base import ConvKernel
+from tilewright.ops.conv.base import ChannelsLast, ConvKernel
 from tilewright.ops.kernel import (
     COOPERATIVE_PLATFORMS,
     Knob,
@@ -27,6 +27,12 @@ MOST_REPEATS = 1024
 ENOUGH_THREADS = 2**16
 
 
+def _lies_side_by_side(problem: Problem) -> bool:
+    """Whether neighbouring filters read neighbouring inputs, and write neighbouring outputs."""
+    last = ChannelsLast.of(problem)
+    return last.input and last.output and problem.facts["n"] == 1
+
+
 @dataclass(frozen=True, eq=False)
 class Depthwise(ConvKernel):
     algorithm = "depthwise"
@@ -41,16 +47,11 @@ class Depthwise(ConvKernel):
     @classmethod
     def default_knobs(cls, subject: Problem, target: Target) -> dict[str, Knob]:
         facts = subject.facts
-        layouts = (subject.settings["layout"], subject.settings.get("output_layout", "c"))
-        side_by_side = facts["n"] == 1 and all(each.endswith("c") for each in layouts)
-        run = max(1, facts["channel_run"]) if side_by_side else 1
+        run = max(1, facts["channel_run"]) if _lies_side_by_side(subject) else 1
         vector = math.gcd(run, 2 if facts["taps"] <= 49 else 1)
         is_small = facts["taps"] <= 9
-        lengths = (
-            (1, 7 if is_small else 4, 4)
-            if all(x.stride == 1 for x in axes_of(subject))
-            else (1, 2, 2)
-        )
+        is_strided = any(axis.stride > 1 for axis in axes_of(subject))
+        lengths = (1, 2, 2) if is_strided else (1, 7 if is_small else 4, 4)
         tile = lengths[-rank_of(subject) :]
         tiles = facts["output_items"] // (vector * math.prod(tile))
         repeat = 4 if tiles >= 4 * ENOUGH_THREADS and not is_small else 1
@@ -102,8 +103,7 @@ class Depthwise(ConvKernel):
         widest = 8 if self.element_bytes == 2 else 4
         if widest % self.vector:
             yield f"vector is {self.vector}, but must divide {widest} for {self.dtype}"
-        side_by_side = self.is_channels_last and self.output_is_channels_last
-        if self.vector > 1 and not (side_by_side and self.facts["n"] == 1):
+        if self.vector > 1 and not _lies_side_by_side(self.subject):
             yield f"vector is {self.vector}, which needs channels last and one filter for each"
 
     @rule

@@ -5,8 +5,9 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from tilewright.ops.conv.base import ConvKernel
+from tilewright.ops.conv.base import ChannelsLast, ConvKernel
 from tilewright.ops.conv.hopper_shape import (
+    MOST_PIXELS_WITH_GAPS,
     MOST_STAGES,
     MOST_SUMS,
     MULTIPROCESSORS,
@@ -16,7 +17,6 @@ from tilewright.ops.conv.hopper_shape import (
     halo_of,
     is_product_of_planes,
     likely_best_shape,
-    writes_channels_last,
 )
 from tilewright.ops.kernel import Knob, Specialization, Tile, advice, rule, times
 from tilewright.ops.problem import Need, Problem, Relation
@@ -26,6 +26,7 @@ from tilewright.targets import Target
 PIECE = 8
 LONGEST_BOX = 256
 LONGEST_STRIDE = 8
+LONGEST_HALO = 32
 MOST_SPLITS = 128
 MOST_BLOCKS = 1024
 # How far a window may reach beyond a tensor, by the number of axes: they share 16 bits.
@@ -36,7 +37,7 @@ WORTH_TRYING = 1.12
 
 def _stored_run(problem: Problem) -> str:
     """The fact that counts the output's neighbouring elements."""
-    return "n" if writes_channels_last(problem) else "plane"
+    return "n" if ChannelsLast.of(problem).output else "plane"
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +81,7 @@ class Hopper(ConvKernel):
 
     @property
     def finish_run(self) -> int:
-        return min(self.vector, 4) if self.output_is_channels_last else 1
+        return min(self.vector, 4) if self.channels_last.output else 1
 
     @functools.cached_property
     def shape(self) -> Shape:
@@ -95,17 +96,13 @@ class Hopper(ConvKernel):
             split_k=self.split_k,
             reuse=self.reuse,
             halo=halo_of(self.subject, self.reuse),
-            channels_last=self.output_is_channels_last,
+            channels_last=self.channels_last.output,
             is_staged=self.store == "staged",
         )
 
     @property
     def shared_bytes(self) -> int:
         return self.shape.shared_bytes
-
-    @property
-    def _has_channels_last(self) -> tuple[bool, bool]:
-        return self.is_channels_last, self.weights_are_channels_last
 
     @property
     def reads_planes(self) -> bool:
@@ -121,13 +118,14 @@ class Hopper(ConvKernel):
     @property
     def repacks(self) -> bool:
         """Whether a first kernel copies the input or the weights into channels-last order."""
-        return not (self.is_gemm or self.reads_planes or all(self._has_channels_last))
+        is_in_order = self.channels_last.input and self.channels_last.weights
+        return not (self.is_gemm or self.reads_planes or is_in_order)
 
     @property
     def transposed(self) -> tuple[bool, ...]:
         """For the pixels and the filters: whether wgmma finds them side by side."""
         if self.is_gemm:
-            return tuple(not each for each in self._has_channels_last)
+            return not self.channels_last.input, not self.channels_last.weights
         return self.reads_planes, False
 
     @property
@@ -155,7 +153,7 @@ class Hopper(ConvKernel):
         return [{field: str(value).lower() for field, value in each.items()} for each in groups]
 
     def _operand_limits(self) -> Iterator[Need]:
-        if self.is_channels_last:
+        if self.channels_last.input:
             yield Need("vector_run", Relation.MULTIPLE_OF, PIECE)
         elif self.is_gemm:
             yield Need("pixel_run", Relation.MULTIPLE_OF, PIECE)
@@ -167,12 +165,14 @@ class Hopper(ConvKernel):
         yield from super().limits()
         yield Need("groups", Relation.AT_MOST, 1)
         yield from self._operand_limits()
+        if self.repacks:
+            yield Need("copy_excess", Relation.AT_MOST, 0)
         if self.vector > 1:
             yield Need(_stored_run(self.subject), Relation.MULTIPLE_OF, self.vector)
         if self.split_k > 1:  # No split may be empty.
             yield Need("k", Relation.AT_LEAST, STEP * self.reuse * (self.split_k - 1) + 1)
         if self.has_gaps:
-            yield Need("m", Relation.AT_MOST, 2**25)
+            yield Need("m", Relation.AT_MOST, MOST_PIXELS_WITH_GAPS)
         if not self.knows_window:
             corner = FARTHEST_CORNER[self.rank]
             window = 9 if self.rank < 3 else 5
@@ -233,12 +233,13 @@ class Hopper(ConvKernel):
             return
         if not self.knows_window:
             yield "reuse needs specialize to be window or shape"
-        elif self.vector > 1 and not self.output_is_channels_last:
+        elif self.vector > 1 and not self.channels_last.output:
             yield "reuse breaks up the pixels of an output with channels first, so needs vector 1"
-        elif self.reuse != w.window or w.stride != 1 or self.shape.halo > 32:
+        elif self.reuse != w.window or w.stride != 1 or self.shape.halo > LONGEST_HALO:
             yield (
-                f"reuse is {self.reuse}, but must be 1 or, at stride 1 and within 33 pixels, the "
-                f"window's width; that is {w.window} over {w.extent} pixels at stride {w.stride}"
+                f"reuse is {self.reuse}, but must be 1 or, at stride 1 and within "
+                f"{LONGEST_HALO + 1} pixels, the window's width; "
+                f"that is {w.window} over {w.extent} pixels at stride {w.stride}"
             )
 
     @rule
@@ -253,9 +254,9 @@ class Hopper(ConvKernel):
 
     @rule
     def stages_fit_shared_memory(self, target: Target) -> Iterator[str]:
-        if self.shape.shared_bytes > target.shared_bytes:
+        if self.shared_bytes > target.shared_bytes:
             yield (
-                f"{self.stages} stages need {self.shape.shared_bytes} bytes of shared memory, but "
+                f"{self.stages} stages need {self.shared_bytes} bytes of shared memory, but "
                 f"{target.chip} allows {target.shared_bytes}; use fewer stages or a smaller tile"
             )
 

@@ -5,18 +5,23 @@ import itertools
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
+from tilewright.ops.conv.base import ChannelsLast, has_long_activation
 from tilewright.ops.problem import Problem
+from tilewright.targets import Target
 
 SLAB = 64  # TW_SLAB
 STEP = 64  # TW_STEP
 ROW_BYTES = 128  # TW_ROW_BYTES
-SHARED_BYTES = 232448
+SHARED_BYTES = Target("cuda", "sm_90").shared_bytes
 # The barriers, and room to align the buffers to the swizzle's period.
 OVERHEAD_BYTES = 256 + 1024
 MOST_STAGES = 12
 # Of a consumer's 232 registers.
 MOST_SUMS = 192
+# Gaps make at most 33 rows of a pixel, and an int counts the rows.
+MOST_PIXELS_WITH_GAPS = 2**25
 
 # An H100, by the cycle. These only rank candidates.
 MULTIPROCESSORS = 132
@@ -33,12 +38,12 @@ class Shape:
     consumers: int
     turns: int
     stages: int
-    cluster: int
-    split_k: int
-    reuse: int
-    halo: int
     channels_last: bool  # Of the output.
     is_staged: bool  # Whether results leave through shared memory.
+    cluster: int = 1
+    split_k: int = 1
+    reuse: int = 1
+    halo: int = 0
 
     @property
     def rows(self) -> int:
@@ -101,16 +106,12 @@ class Shape:
 
     def is_comfortable(self, problem: Problem) -> bool:
         """Whether it fits, with registers to spare for scattered stores or a long activation."""
-        is_long = problem.settings.get("activation") in ("gelu", "silu")
-        room = (
-            MOST_SUMS
-            if self.split_k > 1
-            else 128
-            if not self.is_staged
-            else 160
-            if is_long
-            else MOST_SUMS
-        )
+        if self.split_k > 1:
+            room = MOST_SUMS
+        elif not self.is_staged:
+            room = MOST_SUMS - 64
+        else:
+            room = MOST_SUMS - 32 * has_long_activation(problem)
         return self.shared_bytes <= SHARED_BYTES and self.sums <= room
 
     def cycles(self, problem: Problem) -> float:
@@ -124,11 +125,10 @@ class Shape:
         area = self.pixels * self.filters
         multiply = max(area / 32, 1.1 * self.rows / SLAB * (SLAB + self.columns))
         pixel_rows = (self.pixels + self.halo) / self.reuse
-        load = (pixel_rows + self.filters) * ROW_BYTES / CACHE_BYTES_A_CYCLE
+        loaded_rows = pixel_rows + self.filters
         if facts["channels"] % STEP:  # Rows straddle cache lines, and only then does multicast pay.
-            load = (
-                1.6 * (pixel_rows + self.filters / self.cluster) * ROW_BYTES / CACHE_BYTES_A_CYCLE
-            )
+            loaded_rows = 1.6 * (pixel_rows + self.filters / self.cluster)
+        load = loaded_rows * ROW_BYTES / CACHE_BYTES_A_CYCLE
         if self.stages < 3 < steps:  # The ring is too short to hide the latency.
             load *= 1.5
         work = steps * (max(multiply, load) + 0.1 * load)
@@ -145,15 +145,10 @@ class Shape:
         return LAUNCH_CYCLES + copy + max(busy, memory) + 0.1 * busy + finish
 
 
-def writes_channels_last(problem: Problem) -> bool:
-    layout = problem.settings.get("output_layout", problem.settings["layout"])
-    return problem.op == "gemm" or layout.endswith("c")
-
-
 def is_product_of_planes(problem: Problem) -> bool:
     """Whether it is a pointwise convolution whose input and output have channels first."""
-    is_first = not problem.settings["layout"].endswith("c") and not writes_channels_last(problem)
-    return is_first and bool(problem.facts["pointwise"])
+    last = ChannelsLast.of(problem)
+    return not (last.input or last.output) and bool(problem.facts["pointwise"])
 
 
 def halo_of(problem: Problem, reuse: int) -> int:
@@ -161,37 +156,67 @@ def halo_of(problem: Problem, reuse: int) -> int:
     return 8 * math.ceil((reuse - 1) * problem.facts["dilation_w"] / 8)
 
 
-def _usual_shapes(problem: Problem, vector: int) -> Iterator[Shape]:
-    facts = problem.facts
-    layouts = [  # Pixels, filters, swapped, consumers and turns.
-        *((128, filters, False, 2, 2) for filters in (64, 128, 160)),
-        *((pixels, 128, True, 2, 2) for pixels in (144, 192)),
-        (256, 64, True, 2, 2),
-        (128, 256, False, 2, 1),
-        (128, 64, False, 2, 1),
-        (64, 64, False, 1, 1),
-        (16, 64, True, 1, 1),
-    ]
-    layout = problem.settings["layout"]
-    last = writes_channels_last(problem)
-    can_reuse = last and facts["stride_w"] == 1 and halo_of(problem, facts["window_w"]) <= 16
-    reuses = {1, facts["window_w"] if can_reuse and facts["m"] <= 2**25 else 1}
-    for each, reuse, split_k in itertools.product(layouts, reuses, (1, 2, 4, 8, 16, 32)):
-        if (layout in ("cr", "cc") and each[0] % SLAB) or (
-            layout in ("rr", "cr") and each[1] % SLAB
-        ):
-            continue
-        if facts["k"] > STEP * reuse * (split_k - 1):
-            cluster = 2 if facts["channels"] % STEP and each[1] % 128 == 0 else 1
-            halo, is_staged = halo_of(problem, reuse), split_k == 1 and vector > 1
-            deepest = Shape(*each, MOST_STAGES, cluster, split_k, reuse, halo, last, is_staged)
-            shallower = (replace(deepest, stages=n) for n in range(MOST_STAGES, 2, -1))
-            yield from itertools.islice((s for s in shallower if s.is_comfortable(problem)), 1)
+class _Arrangement(NamedTuple):
+    """The first fields of a Shape."""
+
+    pixels: int
+    filters: int
+    swapped: bool
+    consumers: int
+    turns: int
+
+
+_SMALL = _Arrangement(64, 64, swapped=False, consumers=1, turns=1)
+_USUAL = (
+    *(_Arrangement(128, n, swapped=False, consumers=2, turns=2) for n in (64, 128, 160)),
+    *(_Arrangement(m, 128, swapped=True, consumers=2, turns=2) for m in (144, 192)),
+    _Arrangement(256, 64, swapped=True, consumers=2, turns=2),
+    *(_Arrangement(128, n, swapped=False, consumers=2, turns=1) for n in (256, 64)),
+    _SMALL,
+    _Arrangement(16, 64, swapped=True, consumers=1, turns=1),
+)
+
+
+def _deepest_shape(
+    problem: Problem, arrangement: _Arrangement, vector: int, reuse: int, split_k: int
+) -> Shape | None:
+    """With as many stages as fit, if three do."""
+    is_ragged = problem.facts["channels"] % STEP != 0
+    deepest = Shape(
+        *arrangement,
+        stages=MOST_STAGES,
+        cluster=2 if is_ragged and arrangement.filters % (2 * SLAB) == 0 else 1,
+        split_k=split_k,
+        reuse=reuse,
+        halo=halo_of(problem, reuse),
+        channels_last=ChannelsLast.of(problem).output,
+        is_staged=split_k == 1 and vector > 1,
+    )
+    shapes = (replace(deepest, stages=stages) for stages in range(MOST_STAGES, 2, -1))
+    return next((shape for shape in shapes if shape.is_comfortable(problem)), None)
+
+
+def _usual_shapes(problem: Problem, vector: int) -> Iterator[Shape | None]:
+    facts, last = problem.facts, ChannelsLast.of(problem)
+    can_reuse = last.output and facts["stride_w"] == 1 and facts["m"] <= MOST_PIXELS_WITH_GAPS
+    reuses = {
+        1,
+        facts["window_w"] if can_reuse and halo_of(problem, facts["window_w"]) <= 16 else 1,
+    }
+    for each, reuse, split_k in itertools.product(_USUAL, reuses, (1, 2, 4, 8, 16, 32)):
+        # A GEMM's transposed operands come in whole slabs.
+        is_cut = (not last.input and each.pixels % SLAB) or (
+            not last.weights and each.filters % SLAB
+        )
+        if not (problem.op == "gemm" and is_cut) and facts["k"] > STEP * reuse * (split_k - 1):
+            yield _deepest_shape(problem, each, vector, reuse, split_k)
 
 
 @functools.lru_cache(maxsize=256)
 def likely_best_shape(problem: Problem, vector: int) -> Shape:
     """Any shape will do for a problem without a sum, which the pipeline does not take."""
-    fallback = Shape(64, 64, False, 1, 1, 4, 1, 1, 1, 0, writes_channels_last(problem), vector > 1)
+    fallback = Shape(
+        *_SMALL, stages=4, channels_last=ChannelsLast.of(problem).output, is_staged=vector > 1
+    )
     shapes = _usual_shapes(problem, vector) if problem.facts["output_items"] else ()
-    return min(shapes, key=lambda shape: shape.cycles(problem), default=fallback)
+    return min(filter(None, shapes), key=lambda shape: shape.cycles(problem), default=fallback)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from tilewright.ops.conv.base import LONGEST_REACH, ConvKernel
+from tilewright.ops.conv.base import LONGEST_REACH, ChannelsLast, ConvKernel, has_long_activation
 from tilewright.ops.kernel import (
     COOPERATIVE_PLATFORMS,
     Knob,
@@ -29,6 +29,8 @@ MOST_STAGES = 8
 MOST_SPLITS = 256
 # Enough blocks for the 100 to 300 compute units of a large GPU.
 FULL_GRID = 128
+# Their matrix cores multiply fp64 as fast as their other cores do fp32, in far fewer instructions.
+FAST_FP64_CHIPS = ("sm_80", "sm_90")
 
 
 class Operand(NamedTuple):
@@ -46,6 +48,19 @@ class Operand(NamedTuple):
         return self.rows // self.waves // TILE
 
 
+def _input_run(problem: Problem, *, knows_window: bool) -> str | None:
+    """The fact that says how many elements of the input one load can take, if it is several."""
+    last = ChannelsLast.of(problem)
+    if not last.input:
+        return "pixel_run" if knows_window and problem.facts["pointwise"] else None
+    return "vector_run" if last.weights or problem.op == "gemm" else None
+
+
+def _weight_run(problem: Problem) -> str:
+    """The fact that counts neighbouring weights."""
+    return "k" if problem.op != "gemm" or ChannelsLast.of(problem).weights else "n"
+
+
 @dataclass(frozen=True, eq=False)
 class Implicit(ConvKernel):
     algorithm = "implicit"
@@ -56,16 +71,20 @@ class Implicit(ConvKernel):
     stages: int
     vector: int
     split_k: int
+    sum_bits: int  # 64: fp32 is multiplied and summed in fp64, on NVIDIA's matrix cores.
 
     @classmethod
     def default_knobs(cls, subject: Problem, target: Target) -> dict[str, Knob]:
-        """The largest tile that still fills the chip, and failing that a split."""
+        """The largest tile that still fills the chip, and failing that a split.
+
+        Only a measurement may choose sums of 64 bits: some cards of a fast chip have slow fp64.
+        """
         facts, element_bytes = subject.facts, ELEMENT_BYTES[subject.settings["dtype"]]
-        probe = cls(subject, Specialization.WINDOW, (), (), 1, 1, 1)
-        runs = [facts[fact] for fact in probe.vectorised_runs]
+        input_run = _input_run(subject, knows_window=True)
+        runs = [facts[fact] for fact in (input_run, _weight_run(subject)) if fact]
         vector = math.gcd(CHUNK_BYTES // element_bytes, *runs)
         is_wide = vector * element_bytes == CHUNK_BYTES
-        is_copied = target.matrix == "MMA" and is_wide and probe.input_run == "vector_run"
+        is_copied = target.matrix == "MMA" and is_wide and input_run == "vector_run"
         step = (128 if is_copied and element_bytes < 4 else 64) // element_bytes
 
         def fitted(length: int, most: int) -> int:
@@ -89,6 +108,7 @@ class Implicit(ConvKernel):
             "stages": 3 if is_copied and n != 64 else 2,
             "vector": vector,
             "split_k": 1 << max(splits, 1).bit_length() - 1,
+            "sum_bits": 32,
         }
 
     @property
@@ -105,19 +125,12 @@ class Implicit(ConvKernel):
 
     @property
     def input_run(self) -> str | None:
-        """The fact that says how many elements of the input one load can take, if it is several."""
-        is_pointwise = self.knows_window and self.facts["pointwise"]
-        if not self.is_channels_last:
-            return "pixel_run" if is_pointwise else None
-        return "vector_run" if self.weights_are_channels_last or self.is_gemm else None
+        return _input_run(self.subject, knows_window=self.knows_window)
 
     @property
-    def weights_lie_along_k(self) -> bool:
-        return not self.is_gemm or self.weights_are_channels_last
-
-    @property
-    def vectorised_runs(self) -> list[str]:
-        return [*filter(None, [self.input_run]), "k" if self.weights_lie_along_k else "n"]
+    def sum_words(self) -> int:
+        """The registers that hold the sums of the whole block."""
+        return math.prod(self.block_tile[:2]) * self.sum_bits // 32
 
     @property
     def operands(self) -> tuple[Operand, Operand]:
@@ -128,13 +141,13 @@ class Implicit(ConvKernel):
             return Operand(name, rows, rows // self.wave_tile[axis], along, across, is_gathered)
 
         return (
-            operand("input", 0, along_k=self.is_channels_last, is_wide=bool(self.input_run)),
-            operand("weights", 1, along_k=self.weights_lie_along_k, is_wide=True),
+            operand("input", 0, along_k=self.channels_last.input, is_wide=bool(self.input_run)),
+            operand("weights", 1, along_k=_weight_run(self.subject) == "k", is_wide=True),
         )
 
     @property
     def stores_along_filters(self) -> bool:
-        return self.output_is_channels_last or self.split_k > 1
+        return self.channels_last.output or self.split_k > 1
 
     @property
     def sides(self) -> tuple[Operand, ...]:
@@ -146,12 +159,12 @@ class Implicit(ConvKernel):
         return self.knows_window and sum(axis.window for axis in self.axes) <= MASKED_TAPS
 
     @property
-    def activation_is_long(self) -> bool:
-        return self.activation in ("gelu", "silu")
+    def has_long_activation(self) -> bool:
+        return has_long_activation(self.subject)
 
     @property
     def finish_run(self) -> int:
-        is_regular = self.knows_shape and self.output_is_channels_last
+        is_regular = self.knows_shape and self.channels_last.output
         return math.gcd(4, self.facts["filters"]) if is_regular else 1
 
     @property
@@ -163,12 +176,16 @@ class Implicit(ConvKernel):
     def limits(self) -> Iterator[Need]:
         yield from super().limits()
         if self.vector > 1:
-            for fact in self.vectorised_runs:
+            for fact in filter(None, (self.input_run, _weight_run(self.subject))):
                 yield Need(fact, Relation.MULTIPLE_OF, self.vector)
-        # A grid has under 2^32 threads, even if each block has a single filter.
-        most = 2**31 * self.block_tile[0] // (WIDEST_WAVE * self.waves * self.split_k)
-        if most < LONGEST_REACH:
-            yield Need("output_items", Relation.AT_MOST, most)
+        # HIP takes under 2^32 threads. Each split has at most this many blocks:
+        # output_items / pixels of a tile + filters / filters of a tile + groups.
+        blocks = 2**30 // (WIDEST_WAVE * self.waves * self.split_k)
+        m, n, _ = self.block_tile
+        most = {"output_items": 2 * blocks * m, "filters": blocks * n, "groups": blocks - 1}
+        for fact, bound in most.items():
+            if bound < LONGEST_REACH and not (self.is_gemm and fact == "groups"):
+                yield Need(fact, Relation.AT_MOST, bound)
 
     @rule
     def tiles_have_their_axes(self, target: Target) -> Iterator[str]:
@@ -200,12 +217,18 @@ class Implicit(ConvKernel):
             yield f"the tiles make {self.waves} waves, but {target} allows {most} in a block"
 
     @rule
+    def sums_have_an_instruction(self, target: Target) -> Iterator[str]:
+        has_fp64 = self.dtype == "fp32" and target.matrix == "MMA"
+        if self.sum_bits != 32 and not (self.sum_bits == 64 and has_fp64):
+            yield f"sum_bits is {self.sum_bits}, but must be 32 or, for fp32 on NVIDIA, 64"
+
+    @rule
     def sums_fit_registers(self, target: Target) -> Iterator[str]:
-        sums = math.prod(self.wave_tile) // target.wave
+        words = self.sum_words // (self.waves * target.wave)
         # A block has 64K registers, and needs about as many again for everything else.
         most = min(MOST_SUMS, 40960 // (self.waves * target.wave))
-        if sums > most:
-            yield f"a thread would hold {sums} sums, but has room for {most}"
+        if words > most:
+            yield f"a thread's sums would take {words} registers, but it has room for {most}"
 
     @rule
     def stages_fit_shared_memory(self, target: Target) -> Iterator[str]:
@@ -236,8 +259,13 @@ class Implicit(ConvKernel):
 
     @advice
     def step_is_a_cache_line_at_most(self, target: Target) -> Iterator[str]:
-        if self.step * self.element_bytes > 128:
+        if self.row_bytes > 128:
             yield f"a step of {self.step} {self.dtype} is slow to compile, and to run"
+
+    @advice
+    def fp64_is_fast(self, target: Target) -> Iterator[str]:
+        if self.sum_bits == 64 and target.chip not in FAST_FP64_CHIPS:
+            yield f"{target.chip} multiplies fp64 more slowly than fp32"
 
     @advice
     def split_is_needed(self, target: Target) -> Iterator[str]:
@@ -258,7 +286,7 @@ class Implicit(ConvKernel):
             return 0 if is_copied else operand.rows * self.row_bytes // min(piece_bytes, 4)
 
         # Fragments and addresses take about 80 more.
-        words = math.prod(self.block_tile[:2]) + sum(map(held, self.operands))
+        words = self.sum_words + sum(map(held, self.operands))
         if words // (self.waves * target.wave) > MOST_SUMS + 16:
             yield "the sums and the pieces of a step would spill"
         if self.stages > 2 and all(map(held, self.operands)):

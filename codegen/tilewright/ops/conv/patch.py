@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from tilewright.ops.conv.base import ConvKernel
+from tilewright.ops.conv.base import ChannelsLast, ConvKernel
 from tilewright.ops.kernel import (
     COOPERATIVE_PLATFORMS,
     Knob,
@@ -27,6 +27,7 @@ MOST_CHUNKS = 160  # The sum is unrolled.
 LONGEST_GATHERED_LINE = 64
 MOST_HELD_CHUNKS = 16
 MOST_REPEATS = 1024
+MOST_BLOCKS = 2**21  # TW_MOST_PATCH_BLOCKS
 # From here on, a GEMM's steps are full.
 WIDE_GROUP = 64
 # Enough to fill a large GPU twice.
@@ -79,7 +80,7 @@ class Patch(ConvKernel):
             filters = math.gcd(n, 64)
         else:
             filters = n * min(facts["groups"], max(1, 64 // max(n, facts["group_channels"])))
-        last = subject.settings.get("output_layout", subject.settings["layout"]).endswith("c")
+        vector = math.gcd(filters, facts["filters"], CHUNK)
         blocks = facts["output_items"] // (128 * filters)
         is_wide = facts["output_w"] % 16 == 0 and facts["groups"] == 1
         return {
@@ -88,8 +89,8 @@ class Patch(ConvKernel):
             "stages": 1,
             "waves": 8 if filters // n % 8 == 0 and filters >= 8 * n else 4,
             "pixels": 64 if n <= MATRIX_TILE and filters >= 4 * n else 32,
-            "repeat": next(n for n in (16, 4, 1) if n == 1 or blocks >= n * ENOUGH_BLOCKS // 2),
-            "vector": math.gcd(filters, facts["filters"], CHUNK) if last else 1,
+            "repeat": next((each for each in (16, 4) if blocks >= each * ENOUGH_BLOCKS // 2), 1),
+            "vector": vector if ChannelsLast.of(subject).output else 1,
         }
 
     @functools.cached_property
@@ -135,13 +136,11 @@ class Patch(ConvKernel):
 
     @property
     def input_run(self) -> int:
-        return math.gcd(self.facts["group_channels"], CHUNK) if self.is_channels_last else 1
+        return math.gcd(self.facts["group_channels"], CHUNK) if self.channels_last.input else 1
 
     @property
     def weight_run(self) -> int:
-        return (
-            math.gcd(self.facts["group_channels"], CHUNK) if self.weights_are_channels_last else 1
-        )
+        return math.gcd(self.facts["group_channels"], CHUNK) if self.channels_last.weights else 1
 
     @property
     def spans_groups(self) -> bool:
@@ -164,6 +163,7 @@ class Patch(ConvKernel):
 
     def limits(self) -> Iterator[Need]:
         yield from super().limits()
+        yield Need("filters", Relation.AT_MOST, MOST_BLOCKS)
         if self.input_run > 1:
             yield Need("vector_run", Relation.MULTIPLE_OF, self.input_run)
         if self.vector > 1:
@@ -193,7 +193,7 @@ class Patch(ConvKernel):
 
     @rule
     def vector_spans_filters(self, target: Target) -> Iterator[str]:
-        widest = math.gcd(self.filters, CHUNK) if self.output_is_channels_last else 1
+        widest = math.gcd(self.filters, CHUNK) if self.channels_last.output else 1
         if widest % self.vector:
             yield f"vector is {self.vector}, but with this layout and filters must divide {widest}"
 
