@@ -40,7 +40,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model", help="as in googlenet or resnet50")
     parser.add_argument("--batch", type=int, default=128)
-    parser.add_argument("--candidates", type=int, help="kernels to try for each problem")
+    parser.add_argument("--budget", type=float, default=60, help="seconds to tune for")
     arguments = parser.parse_args()
     logging.basicConfig(format="%(message)s")
     logging.getLogger("tilewright.torch").setLevel(logging.INFO)
@@ -50,7 +50,7 @@ def main() -> None:
     original = torchvision.models.get_model(arguments.model, **options)
     original.to(*kind, memory_format=torch.channels_last)
     x = torch.randn(arguments.batch, 3, 224, 224).to(*kind, memory_format=torch.channels_last)
-    model = tilewright.torch.optimize(copy.deepcopy(original), x, candidates=arguments.candidates)
+    model = tilewright.torch.optimize(copy.deepcopy(original), x, budget=arguments.budget)
 
     results = []
     for each in (model, original):

@@ -1,9 +1,11 @@
 """tilewright.torch: the custom operators, and optimize."""
 
+import contextlib
 import copy
 import importlib.util
 import io
 import logging
+import sqlite3
 from pathlib import Path
 
 import pytest
@@ -160,6 +162,16 @@ def test_optimize_tunes_swaps_and_leaves_the_rest(ours_wins, caplog):
     loaded = torch.load(io.BytesIO(file.getvalue()), weights_only=False)
     assert swapped(loaded) == swapped(model)
     torch.testing.assert_close(with_gradient(loaded, x), with_gradient(before.eval(), x))
+
+
+def test_a_spent_budget_still_gives_each_problem_its_best_guess(ours_wins):
+    with torch.no_grad():
+        layer = tilewright.torch.optimize(nn.MaxPool2d(3, 2, 1), image(2, 8, 9, 10), budget=1e-6)
+    assert swapped(layer) == [""]
+    with contextlib.closing(sqlite3.connect("tilewright.db")) as store:
+        assert store.execute("SELECT outcome FROM measurements").fetchall() == [("ok",)]
+    with pytest.raises(ValueError, match="budget must be"):
+        tilewright.torch.optimize(layer, image(2, 8, 9, 10), budget=0)
 
 
 def test_only_a_faster_layer_is_swapped(monkeypatch):

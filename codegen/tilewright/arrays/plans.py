@@ -4,14 +4,15 @@ import ctypes
 import functools
 import os
 import weakref
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from tilewright.arrays.libraries import Array, Operands, Place, View
-from tilewright.compiler.modules import build_plan_library, load_kernel
+from tilewright.compiler.modules import ModuleBuilder, build_plan_library, load_kernel
 from tilewright.compiler.render import render
 from tilewright.errors import InputError, MachineError
 from tilewright.ops.kernel import Kernel
-from tilewright.ops.problem import MAX_TENSORS, Buffers, Problem, Tensor
+from tilewright.ops.problem import MAX_TENSORS, Buffers, Problem, ProblemError, Tensor
 from tilewright.results.store import DEFAULT_STORE
 from tilewright.targets import Target
 from tilewright.toolchain import toolchain_for
@@ -76,11 +77,34 @@ class Plan:
         return outputs
 
 
+def problem_of(settings: Mapping[str, object]) -> Problem:
+    """Indices of no given type are 64 bits wide where 32 are too few."""
+    try:
+        return Problem.of(settings)
+    except ProblemError as error:
+        if error.key != "index_dtype" or "index_dtype" in settings:
+            raise
+        return Problem.of({**settings, "index_dtype": "int64"})
+
+
 def store_path() -> Path:
     return Path(os.environ.get("TILEWRIGHT_DB") or DEFAULT_STORE)
 
 
+def _kernel_for(problem: Problem, place: Place) -> Kernel:
+    return choose(problem, place.target, place.product, store_path()).kernel
+
+
 @functools.lru_cache(maxsize=4096)
 def plan_for(problem: Problem, place: Place) -> Plan:
-    """Chooses once for the process. After tuning, `plan_for.cache_clear()` has it choose again."""
-    return Plan(problem, choose(problem, place.target, place.product, store_path()).kernel, place)
+    """Chooses once for the process, or until `choose_anew`."""
+    return Plan(problem, _kernel_for(problem, place), place)
+
+
+def choose_anew(problems: Iterable[Problem], place: Place) -> None:
+    """Forgets all plans, and compiles for these problems together, which is far quicker."""
+    plan_for.cache_clear()
+    with ModuleBuilder(toolchain_for(place.target)) as builder:
+        builder.start(render(_kernel_for(problem, place)) for problem in problems)
+        _runtime(place.target)
+        builder.wait()

@@ -4,9 +4,9 @@ import functools
 from collections.abc import Sequence
 
 from tilewright.arrays.libraries import Array, Operands, View
-from tilewright.arrays.plans import plan_for
+from tilewright.arrays.plans import plan_for, problem_of
 from tilewright.errors import InputError
-from tilewright.ops.problem import Problem, ProblemError, Settings, settings_of
+from tilewright.ops.problem import Problem, Settings, settings_of
 
 PerAxis = int | str | Sequence[int]
 
@@ -27,12 +27,7 @@ def layout_of(view: View) -> str:
 def _problem(op: str, view: View, shape: Sequence[int], layout: str, given: Settings) -> Problem:
     own = {"op": op, "dtype": view.dtype, "layout": layout, "strides": view.strides}
     settings = {**own, "batch": shape[0], "channels": shape[1], "size": shape[2:], **dict(given)}
-    try:
-        return Problem.of(settings)
-    except ProblemError as error:
-        if error.key != "index_dtype" or "index_dtype" in settings:
-            raise
-        return Problem.of(settings | {"index_dtype": "int64"})
+    return problem_of(settings)
 
 
 @functools.lru_cache(maxsize=4096)

@@ -4,8 +4,8 @@ import functools
 from collections.abc import Sequence
 
 from tilewright.arrays.libraries import Array, Operands, View
-from tilewright.arrays.plans import plan_for
-from tilewright.ops.problem import Problem, ProblemError, Settings, settings_of
+from tilewright.arrays.plans import plan_for, problem_of
+from tilewright.ops.problem import Problem, Settings, settings_of
 
 
 @functools.lru_cache(maxsize=4096)
@@ -14,12 +14,7 @@ def reduce_problem(x: View, given: Settings) -> Problem:
     settings |= dict(given)
     if not x.shape:  # A scalar is one element on an axis that is never kept.
         settings |= {"shape": (1,), "strides": (1,), "keepdims": "false"}
-    try:
-        return Problem.of(settings)
-    except ProblemError as error:
-        if error.key != "index_dtype" or "index_dtype" in settings:
-            raise
-        return Problem.of(settings | {"index_dtype": "int64"})
+    return problem_of(settings)
 
 
 def reduce(

@@ -157,6 +157,22 @@ class Kernel:
         return None
 
 
+@dataclass(frozen=True, eq=False)
+class GenericKernel(Kernel):
+    """Takes every legal problem of its operator, so all is decided at run time."""
+
+    algorithm = "generic"
+    specializations = (Specialization.NONE,)
+
+    @classmethod
+    def default_knobs(cls, subject: Problem, target: Target) -> dict[str, Knob]:
+        return {}
+
+    @property
+    def name(self) -> str:
+        return f"{self.op}_generic"
+
+
 @functools.cache
 def _checks(algorithm: type, kind: str) -> list[str]:
     members = (item for base in reversed(algorithm.__mro__) for item in vars(base).items())

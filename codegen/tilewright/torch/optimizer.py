@@ -3,6 +3,7 @@
 import copy
 import itertools
 import logging
+import time
 from collections import Counter
 from collections.abc import Mapping
 from typing import Any, NamedTuple
@@ -10,7 +11,7 @@ from typing import Any, NamedTuple
 import torch
 
 from tilewright.arrays.libraries import Operands, Place
-from tilewright.arrays.plans import plan_for, store_path
+from tilewright.arrays.plans import choose_anew, store_path
 from tilewright.config.load import ProblemEntry
 from tilewright.config.space import Job, shipped_candidates
 from tilewright.errors import InputError
@@ -50,7 +51,9 @@ def _work_of(call: Call) -> _Work:
     return _Work(Operands.of([x]).views[0].place, tuple(problems))
 
 
-def _tune(entries: list[ProblemEntry], place: Place, candidates: int | None) -> None:
+def _tune(
+    entries: list[ProblemEntry], place: Place, candidates: int | None, deadline: float | None
+) -> None:
     jobs = [
         Job(x, list(itertools.islice(shipped_candidates(x.problem, place.target), candidates)))
         for x in entries
@@ -59,24 +62,23 @@ def _tune(entries: list[ProblemEntry], place: Place, candidates: int | None) -> 
     if place.target.platform != "cpu":
         torch.cuda.empty_cache()  # The tuner is a process of its own, and needs the room.
     with open_store(store_path(), create=True) as store:
-        tuner.tune(contests_of(jobs), place.target, store)
-    plan_for.cache_clear()
+        tuner.tune(contests_of(jobs), place.target, store, deadline=deadline)
 
 
-def _tune_all(
-    works: Mapping[Call, _Work],
-    counts: Mapping[Call, int],
-    names: Mapping[Module, str],
-    candidates: int | None,
-) -> None:
-    for place in dict.fromkeys(work.place for work in works.values()):
-        uses: Counter[Problem] = Counter()
-        labels: dict[Problem, str] = {}
-        for call, work in works.items():
-            for problem in work.problems if work.place == place else ():
-                uses[problem] += counts[call]
-                labels.setdefault(problem, f"{names[call.layer]}.{problem.op}")
-        _tune([ProblemEntry(labels[x], n, x, None) for x, n in uses.items()], place, candidates)
+def _entries_by_place(
+    works: Mapping[Call, _Work], counts: Mapping[Call, int], names: Mapping[Module, str]
+) -> dict[Place, list[ProblemEntry]]:
+    """Each problem once, named after the first layer that has it."""
+    uses: Counter[tuple[Place, Problem]] = Counter()
+    labels: dict[Problem, str] = {}
+    for call, work in works.items():
+        for problem in work.problems:
+            uses[work.place, problem] += counts[call]
+            labels.setdefault(problem, f"{names[call.layer]}.{problem.op}")
+    entries: dict[Place, list[ProblemEntry]] = {}
+    for (place, problem), count in uses.items():
+        entries.setdefault(place, []).append(ProblemEntry(labels[problem], count, problem, None))
+    return entries
 
 
 def _trial(call: Call) -> tuple[Kind, race.Times | str]:
@@ -96,18 +98,24 @@ def _assign(layer: Module, kind: Kind, *, is_ours: bool) -> None:
         layer.kinds = kinds
 
 
-def optimize(model: Module, example_input: Any, *, candidates: int | None = None) -> Module:
+def optimize(
+    model: Module, example_input: Any, *, candidates: int | None = None, budget: float | None = None
+) -> Module:
     """Tunes the model's layers, and swaps each where ours is faster. Returns the same model.
 
     `example_input` is a tensor, a tuple of arguments or a dict of keywords. The model runs on it
     once, in the modes that are on now: with autograd, backward passes are tuned and timed too.
     `candidates` limits the kernels tried for a problem; 0 tunes nothing, and takes those at hand.
+    `budget` limits the seconds of tuning, and spends them where most can be gained.
     The logger `tilewright.torch` tells, at level INFO, what became of each layer.
     """
     if not isinstance(model, torch.nn.Module):
         raise InputError(f"expected a torch.nn.Module, not {type(model).__name__}")
     if candidates is not None and candidates < 0:
         raise InputError(f"candidates must be at least 0, not {candidates}")
+    if budget is not None and not budget > 0:
+        raise InputError(f"budget must be a number of seconds above 0, not {budget}")
+    deadline = None if budget is None else time.monotonic() + budget
     names = {layer: name or "model" for name, layer in model.named_modules()}
     counts = calls_in(model, example_input)
     works: dict[Call, _Work] = {}
@@ -116,8 +124,10 @@ def optimize(model: Module, example_input: Any, *, candidates: int | None = None
             works[call] = _work_of(call)
         except InputError as error:
             _log.info("%s: kept, because %s", names[call.layer], error)
-    if candidates != 0:
-        _tune_all(works, counts, names, candidates)
+    for place, entries in _entries_by_place(works, counts, names).items():
+        if candidates != 0:
+            _tune(entries, place, candidates, deadline)
+        choose_anew((entry.problem for entry in entries), place)
 
     for call in works:
         kind, outcome = _trial(call)

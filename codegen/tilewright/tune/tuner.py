@@ -224,7 +224,8 @@ def tune(
     store: Store,
     *,
     timeout: float = DEFAULT_TIMEOUT,
+    deadline: float | None = None,
 ) -> list[Standing]:
-    """Exhaustively, on the devices of this machine."""
+    """On the devices of this machine."""
     with contextlib.ExitStack() as cleanup:
-        return tune_on(local_stations(target, timeout, cleanup), contests, store)
+        return tune_on(local_stations(target, timeout, cleanup), contests, store, deadline=deadline)

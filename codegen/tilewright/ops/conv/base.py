@@ -9,10 +9,9 @@ import textwrap
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from tilewright.ops.kernel import Kernel, Knob, Specialization, times
+from tilewright.ops.kernel import GenericKernel, Kernel, Specialization, times
 from tilewright.ops.pool.base import WINDOW_KEYS, Axis, axes_of
 from tilewright.ops.problem import ELEMENT_BYTES, Need, Problem, Relation
-from tilewright.targets import Target
 
 GEMM_TRAITS = {"dtype": None, "layout": None, "bias": "false", "activation": "none"}
 CONV_TRAITS = GEMM_TRAITS | {"weight_layout": "", "output_layout": ""}
@@ -49,21 +48,7 @@ class _Family(Kernel):
         return "GEMM" if self.is_gemm else "convolution"
 
 
-@dataclass(frozen=True, eq=False)
-class Generic(_Family):
-    """Takes every legal problem, so all is decided at run time."""
-
-    algorithm = "generic"
-    specializations = (Specialization.NONE,)
-
-    @classmethod
-    def default_knobs(cls, subject: Problem, target: Target) -> dict[str, Knob]:
-        return {}
-
-    @property
-    def name(self) -> str:
-        return f"{self.op}_generic"
-
+class Generic(_Family, GenericKernel):
     @property
     def example(self) -> Problem:
         return small_problem(self.op, {})

@@ -20,7 +20,6 @@ from tilewright.ops.problem import Need, Problem, Relation
 from tilewright.targets import Target
 
 
-@dataclass(frozen=True, eq=False)
 class GenericBackward(Generic):
     op = "pool_bwd"
 

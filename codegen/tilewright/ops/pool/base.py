@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from tilewright.ops.kernel import Kernel, Knob, Specialization, Tile, times
+from tilewright.ops.kernel import GenericKernel, Specialization, Tile, times
 from tilewright.ops.problem import ELEMENT_BYTES, Need, Problem, Relation
 from tilewright.ops.vectored import VectorKernel
 from tilewright.targets import Target
@@ -80,21 +80,8 @@ def overlap_of(problem: Problem) -> float:
     return math.prod(axis.window / axis.stride for axis in axes_of(problem))
 
 
-@dataclass(frozen=True, eq=False)
-class Generic(Kernel):
-    """Takes every legal problem, so all is decided at run time."""
-
+class Generic(GenericKernel):
     op = "pool"
-    algorithm = "generic"
-    specializations = (Specialization.NONE,)
-
-    @classmethod
-    def default_knobs(cls, subject: Problem, target: Target) -> dict[str, Knob]:
-        return {}
-
-    @property
-    def name(self) -> str:
-        return f"{self.op}_generic"
 
     @property
     def example(self) -> Problem:

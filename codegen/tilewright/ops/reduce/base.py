@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import ClassVar
 
-from tilewright.ops.kernel import Kernel, Knob, Specialization, advice, rule
+from tilewright.ops.kernel import GenericKernel, Specialization, advice, rule
 from tilewright.ops.problem import ELEMENT_BYTES, Need, Problem, Relation
 from tilewright.ops.vectored import VectorKernel
 from tilewright.targets import Target
@@ -32,21 +32,8 @@ def widest(problem: Problem, target: Target, most: int = 64) -> int:
     return 1 << lanes.bit_length() - 1
 
 
-@dataclass(frozen=True, eq=False)
-class Generic(Kernel):
-    """Takes every legal problem, so all is decided at run time."""
-
+class Generic(GenericKernel):
     op = "reduce"
-    algorithm = "generic"
-    specializations = (Specialization.NONE,)
-
-    @classmethod
-    def default_knobs(cls, subject: Problem, target: Target) -> dict[str, Knob]:
-        return {}
-
-    @property
-    def name(self) -> str:
-        return "reduce_generic"
 
     @property
     def example(self) -> Problem:
