@@ -36,6 +36,34 @@ def difference(ours: list[torch.Tensor], theirs: list[torch.Tensor]) -> float:
     return float((a - b).norm() / b.norm())
 
 
+def model_named(name: str) -> torch.nn.Module:
+    """With random weights of a size that keeps the signal alive without batch statistics."""
+    if name != "googlenet":
+        return torchvision.models.get_model(name)
+    model = torchvision.models.googlenet(init_weights=False, aux_logits=False)
+    for layer in model.modules():
+        if isinstance(layer, torch.nn.Conv2d):
+            torch.nn.init.kaiming_normal_(layer.weight)
+    return model
+
+
+def print_errors(original: torch.nn.Module, optimized: torch.nn.Module, x: torch.Tensor) -> None:
+    """Against a higher precision. In training, untrained batch norms would drown it in rounding."""
+    torch.backends.cudnn.allow_tf32 = False
+    wider = torch.float32 if x.dtype == torch.float16 else torch.float64
+    exact = step(copy.deepcopy(original).eval().to(wider), x.to(wider))
+    results = [step(model.eval(), x) for model in (original, optimized)]
+    for name, part in (("outputs", slice(1)), ("gradients", slice(1, None))):
+        before, after = (difference(each[part], exact[part]) for each in results)
+        print(f"relative error of the {name}: {before:.1e} before, and {after:.1e} after")
+
+
+def print_times(original: torch.nn.Module, optimized: torch.nn.Module, x: torch.Tensor) -> None:
+    rounds = [[milliseconds(model.train(), x) for model in (original, optimized)] for _ in range(7)]
+    before, after = map(statistics.median, zip(*rounds, strict=True))
+    print(f"a training step takes {before:.2f} ms before, and {after:.2f} ms after")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model", help="as in googlenet or resnet50")
@@ -44,24 +72,14 @@ def main() -> None:
     arguments = parser.parse_args()
     logging.basicConfig(format="%(message)s")
     logging.getLogger("tilewright.torch").setLevel(logging.INFO)
+    torch.backends.cudnn.benchmark = True
 
     kind = ("cuda", torch.float16) if torch.cuda.is_available() else ("cpu", torch.float32)
-    options = {"init_weights": True, "aux_logits": False} if arguments.model == "googlenet" else {}
-    original = torchvision.models.get_model(arguments.model, **options)
-    original.to(*kind, memory_format=torch.channels_last)
+    original = model_named(arguments.model).to(*kind, memory_format=torch.channels_last)
     x = torch.randn(arguments.batch, 3, 224, 224).to(*kind, memory_format=torch.channels_last)
-    model = tilewright.torch.optimize(copy.deepcopy(original), x, budget=arguments.budget)
-
-    results = []
-    for each in (model, original):
-        torch.manual_seed(0)  # The same dropout for both.
-        results.append(step(each, x))
-    ours, theirs = results
-    print(f"relative difference of the outputs: {difference(ours[:1], theirs[:1]):.1e}")
-    print(f"relative difference of the gradients: {difference(ours[1:], theirs[1:]):.1e}")
-    rounds = [(milliseconds(original, x), milliseconds(model, x)) for _ in range(7)]
-    before, after = (statistics.median(times) for times in zip(*rounds, strict=True))
-    print(f"a step takes {before:.2f} ms before, and {after:.2f} ms after")
+    optimized = tilewright.torch.optimize(copy.deepcopy(original), x, budget=arguments.budget)
+    print_errors(original, optimized, x)
+    print_times(original, optimized, x)
 
 
 if __name__ == "__main__":

@@ -23,6 +23,11 @@ def test_python(command, monkeypatch):
     run(sys.executable, "-m", *command.split())
 
 
+def test_imports_run_one_way(monkeypatch):
+    monkeypatch.chdir(ROOT)
+    run(program("lint-imports"), "--no-cache")
+
+
 def test_c_format():
     sources = files(*(f"{folder}/**/*.[ch]" for folder in C_FOLDERS))
     run(program("clang-format"), "--dry-run", "--Werror", *sources)

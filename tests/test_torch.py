@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from support import lacking, runnable
+from support import lacking, module, runnable
 from tilewright.arrays.plans import plan_for
 from tilewright.ops.problem import Problem
 from tilewright.results.store import open_store
@@ -243,32 +243,45 @@ def test_cuda_graph():
     torch.testing.assert_close(results, with_gradient(nn.MaxPool2d(3, 2, 1), fresh))
 
 
-@pytest.mark.parametrize(
-    ("name", "where"), [("resnet50", "cpu"), ("resnet50", "gpu"), ("googlenet", "gpu")]
-)
-def test_torchvision_model_keeps_its_outputs_and_gradients(name, where, ours_wins, monkeypatch):
-    runnable(where)
-    # Rounding in the convolutions alone moves the gradients of an untrained model by 2%.
+def torchvision_model(name):
+    options = {"init_weights": True, "aux_logits": False, "dropout": 0}
+    get_model = module("torchvision").models.get_model
+    model = get_model(name, num_classes=10, **(options if name == "googlenet" else {}))
+    for layer in model.modules():
+        if isinstance(layer, nn.Conv2d):  # GoogLeNet's own are so small that its signal dies.
+            nn.init.kaiming_normal_(
+                layer.weight, mode="fan_in" if name == "googlenet" else "fan_out"
+            )
+    x = torch.randn(4, 3, 64, 64)
+    return (each.to(memory_format=torch.channels_last) for each in (model, x))
+
+
+def output_and_gradients(model, x):
+    y = model(x)
+    gradients = torch.autograd.grad(y.float().square().mean(), list(model.parameters()))
+    return y.double(), torch.cat([each.flatten().double() for each in gradients])
+
+
+def test_swapped_pooling_leaves_a_model_as_it_was(ours_wins, monkeypatch):
     monkeypatch.delitem(REPLACEMENTS, nn.Conv2d)
     monkeypatch.delitem(REPLACEMENTS, nn.Linear)
-    if not importlib.util.find_spec("torchvision"):
-        lacking("torchvision")
-    import torchvision
+    model, x = torchvision_model("resnet50")
+    before = output_and_gradients(model, x)
+    assert swapped(tilewright.torch.optimize(model, x, candidates=0)) == ["maxpool", "avgpool"]
+    for ours, theirs in zip(output_and_gradients(model, x), before, strict=True):
+        assert (ours - theirs).norm() <= 1e-4 * theirs.norm()
 
-    def step(model):
-        y = model(x)
-        gradients = torch.autograd.grad(y.float().square().mean(), list(model.parameters()))
-        return y.float(), torch.cat([each.flatten().float() for each in gradients])
 
-    options = (
-        {"init_weights": True, "aux_logits": False, "dropout": 0} if name == "googlenet" else {}
-    )
-    kind = ("cuda", torch.float16) if where == "gpu" else ("cpu", torch.float32)
-    model = torchvision.models.get_model(name, num_classes=10, **options)
-    model = model.to(*kind, memory_format=torch.channels_last)
-    x = torch.randn(4, 3, 64, 64).to(*kind, memory_format=torch.channels_last)
-    before = step(model)
+@pytest.mark.gpu
+@pytest.mark.parametrize("name", ["resnet50", "googlenet"])
+def test_swapped_model_rounds_no_worse_than_pytorch(name, ours_wins):
+    runnable("gpu")
+    model, x = (each.to("cuda", torch.float16) for each in torchvision_model(name))
+    # In training, batch norms over so few values would magnify rounding until it hid a fault.
+    model.eval()
+    exact = output_and_gradients(copy.deepcopy(model).double(), x.double())
+    before = output_and_gradients(model, x)
     tilewright.torch.optimize(model, x, candidates=0)
-    assert {"maxpool1" if options else "maxpool", "avgpool"} <= set(swapped(model))
-    for ours, theirs in zip(step(model), before, strict=True):
-        assert (ours - theirs).norm() <= (2e-2 if where == "gpu" else 1e-4) * theirs.norm()
+    assert len(swapped(model)) > 50
+    for ours, theirs, right in zip(output_and_gradients(model, x), before, exact, strict=True):
+        assert (ours - right).norm() <= 3 * (theirs - right).norm() <= 0.3 * right.norm()

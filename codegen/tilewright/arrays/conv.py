@@ -2,9 +2,9 @@
 
 import functools
 
+from tilewright.arrays.images import PerAxis, layout_of
 from tilewright.arrays.libraries import Array, Operands, View
 from tilewright.arrays.plans import plan_for
-from tilewright.arrays.pool import PerAxis, layout_of
 from tilewright.errors import InputError
 from tilewright.ops.problem import Problem, Settings, settings_of
 
@@ -21,7 +21,7 @@ def _checked(problem: Problem, names: tuple[str, ...], views: tuple[View, ...]) 
 @functools.lru_cache(maxsize=4096)
 def conv_problem(views: tuple[View, ...], given: Settings) -> Problem:
     x, w = views[:2]
-    layout = layout_of(x)
+    layout = layout_of(x.shape, x.strides)
     if len(w.shape) != len(x.shape):
         raise InputError(f"x has {len(x.shape)} axes, and so must w, but its shape is {w.shape}")
     settings = {
@@ -34,7 +34,7 @@ def conv_problem(views: tuple[View, ...], given: Settings) -> Problem:
         "size": x.shape[2:],
         "filters": w.shape[0],
         "window": w.shape[2:],
-        "weight_layout": layout_of(w),
+        "weight_layout": layout_of(w.shape, w.strides),
         "bias": len(views) > 2,
     }
     return _checked(Problem.of(settings | dict(given)), ("x", "w", "bias"), views)

@@ -3,25 +3,11 @@
 import functools
 from collections.abc import Sequence
 
+from tilewright.arrays.images import PerAxis, layout_of
 from tilewright.arrays.libraries import Array, Operands, View
 from tilewright.arrays.plans import plan_for, problem_of
 from tilewright.errors import InputError
 from tilewright.ops.problem import Problem, Settings, settings_of
-
-PerAxis = int | str | Sequence[int]
-
-
-def layout_of(view: View) -> str:
-    """Channels last if channels lie closer together than the pixels of a row."""
-    if not 3 <= len(view.shape) <= 5:
-        raise InputError(
-            f"expected the axes N, C and one to three spatial ones, not shape {view.shape}"
-        )
-    spatial = zip(view.shape[2:], view.strides[2:], strict=True)
-    pixel_step = min((step for length, step in spatial if length > 1), default=view.strides[-1])
-    letters = "dhw"[5 - len(view.shape) :]
-    is_last = view.shape[1] > 1 and 0 < view.strides[1] < pixel_step
-    return f"n{letters}c" if is_last else f"nc{letters}"
 
 
 def _problem(op: str, view: View, shape: Sequence[int], layout: str, given: Settings) -> Problem:
@@ -32,12 +18,12 @@ def _problem(op: str, view: View, shape: Sequence[int], layout: str, given: Sett
 
 @functools.lru_cache(maxsize=4096)
 def forward_problem(x: View, given: Settings) -> Problem:
-    return _problem("pool", x, x.shape, layout_of(x), given)
+    return _problem("pool", x, x.shape, layout_of(x.shape, x.strides), given)
 
 
 @functools.lru_cache(maxsize=4096)
 def backward_problem(views: tuple[View, ...], shape: tuple[int, ...], given: Settings) -> Problem:
-    dy, layout = views[0], layout_of(views[-1])
+    dy, layout = views[0], layout_of(views[-1].shape, views[-1].strides)
     if len(shape) != len(dy.shape):
         raise InputError(f"dy has shape {dy.shape}, so the input's cannot be {shape}")
     if indices := views[1:]:

@@ -1,21 +1,18 @@
-"""Layouts and per-axis arguments, as every family of operators reads them."""
+"""Arguments, as every family of operators reads them."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import torch
 
-from tilewright.arrays import pool as arrays
-from tilewright.arrays.libraries import View
+from tilewright.arrays import images
 from tilewright.errors import InputError
-from tilewright.torch.layers import TorchTensor
+from tilewright.torch.layers import TorchTensor, has_tangent
 
 PerAxis = int | Sequence[int]
 
 
 def layout_of(x: TorchTensor) -> str:
-    anywhere: Any = None
-    return arrays.layout_of(View("", tuple(x.shape), x.stride(), anywhere))
+    return images.layout_of(x.shape, x.stride())
 
 
 def packed_like(like: TorchTensor, shape: Sequence[int], layout: str, dtype: object) -> TorchTensor:
@@ -30,3 +27,20 @@ def per_axis(name: str, value: PerAxis | None, axes: int) -> list[int]:
     if len(values) not in (1, axes) or not all(isinstance(x, int | torch.SymInt) for x in values):
         raise InputError(f"{name} must be a whole number, or {axes} of them, not {value!r}")
     return values * (axes // len(values))  # type: ignore[return-value]
+
+
+def padding(
+    axes: int, pad: PerAxis | None, left: PerAxis | None, right: PerAxis | None
+) -> tuple[list[int], list[int]]:
+    """Left and right. A side that is not given is empty."""
+    if pad is None:
+        return per_axis("pad_left", left, axes), per_axis("pad_right", right, axes)
+    if left is not None or right is not None:
+        raise InputError("pad sets both sides, so it conflicts with pad_left and pad_right")
+    return per_axis("pad", pad, axes), per_axis("pad", pad, axes)
+
+
+def refuse_tangents(*tensors: TorchTensor) -> None:
+    """Any may be None."""
+    if has_tangent(*(x for x in tensors if x is not None)):
+        raise InputError("Tilewright's operators have no forward-mode derivative")

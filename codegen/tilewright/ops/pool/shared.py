@@ -7,10 +7,9 @@ from tilewright.ops.kernel import COOPERATIVE_PLATFORMS, Knob, advice, rule
 from tilewright.ops.pool.base import overlap_of, widest_channel_vector
 from tilewright.ops.pool.kinds import AcrossChannels
 from tilewright.ops.problem import ELEMENT_BYTES, Problem
+from tilewright.ops.vectored import THREADS_TO_FILL_A_GPU
 from tilewright.targets import Target
 
-# About as many as a large GPU runs at once.
-THREADS_TO_FILL_A_GPU = 2**18
 LOADS_IN_FLIGHT = 4
 
 

@@ -8,7 +8,7 @@ from typing import ClassVar
 
 from tilewright.ops.kernel import GenericKernel, Specialization, advice, rule
 from tilewright.ops.problem import ELEMENT_BYTES, Need, Problem, Relation
-from tilewright.ops.vectored import VectorKernel
+from tilewright.ops.vectored import THREADS_TO_FILL_A_GPU, VectorKernel
 from tilewright.targets import Target
 
 TRAITS = {"dtype": None, "mode": None, "index": "false", "index_dtype": "", "propagate_nan": "true"}
@@ -17,8 +17,6 @@ WALK_AXES = 4  # TW_WALK_AXES
 MOST_COUNTED = 2**30  # Of outputs or slots. It leaves room in 32 bits for a block's overhang.
 LONGEST_UNROLL = 32
 MOST_WANTED_ITEMS = 2**24
-# Threads that about fill a large GPU. With far fewer, too few loads are in flight.
-FULL_GPU = 2**18
 
 
 def small_problem(traits: Mapping[str, str]) -> Problem:
@@ -180,13 +178,15 @@ class SplittingKernel(ReduceKernel):
         elif not target.is_cooperative:
             if not self.is_split and self.blocks < 16 and self.facts["input_items"] > 2**18:
                 yield f"{self.blocks} blocks leave cores idle"
-        elif self.is_split and self.blocks * self.block >= FULL_GPU // 2:
+        elif self.is_split and self.blocks * self.block >= THREADS_TO_FILL_A_GPU // 2:
             yield f"{self.blocks} blocks fill a GPU without a second launch"
         elif self.is_split and self.subject.bytes < self.grid * self.block * 8:
             yield "the problem is too small to be worth a second launch"
         elif not self.is_split:
             threads = self.blocks * self.block
-            if threads < FULL_GPU // 4 and self.subject.bytes > max(threads * 512, 2**21):
+            if threads < THREADS_TO_FILL_A_GPU // 4 and self.subject.bytes > max(
+                threads * 512, 2**21
+            ):
                 yield f"{threads} threads leave most of a GPU idle"
 
 

@@ -6,9 +6,17 @@ from typing import Any, NamedTuple
 import torch
 
 from tilewright.arrays import conv as arrays
+from tilewright.arrays.images import spatial_rank
 from tilewright.errors import InputError
-from tilewright.torch.arguments import PerAxis, layout_of, packed_like, per_axis
-from tilewright.torch.layers import TorchTensor, has_tangent
+from tilewright.torch.arguments import (
+    PerAxis,
+    layout_of,
+    packed_like,
+    padding,
+    per_axis,
+    refuse_tangents,
+)
+from tilewright.torch.layers import TorchTensor
 
 
 class Convolution(NamedTuple):
@@ -132,8 +140,7 @@ def autocasted(*tensors: TorchTensor) -> list[TorchTensor]:
 
 
 def _operands(*tensors: TorchTensor) -> list[TorchTensor]:
-    if has_tangent(*(x for x in tensors if x is not None)):
-        raise InputError("Tilewright's operators have no forward-mode derivative")
+    refuse_tangents(*tensors)
     return autocasted(*tensors)
 
 
@@ -157,17 +164,13 @@ def conv(
     activation: str | None = None,
 ) -> TorchTensor:
     """tilewright.conv, with autograd and autocast, and under torch.compile."""
-    axes = x.dim() - 2
-    if not 1 <= axes <= 3:
-        raise InputError(f"expected the axes N, C and one to three spatial ones, not {axes + 2}")
-    if pad is not None and (pad_left is not None or pad_right is not None):
-        raise InputError("pad sets both sides, so it conflicts with pad_left and pad_right")
-    both = per_axis("pad", pad, axes) or [0] * axes
+    axes = spatial_rank(x.shape)
+    left, right = padding(axes, pad, pad_left, pad_right)
     own = Convolution(
         per_axis("stride", stride, axes),
         per_axis("dilation", dilation, axes),
-        per_axis("pad_left", pad_left, axes) or both,
-        per_axis("pad_right", pad_right, axes) or both,
+        left or [0] * axes,
+        right or [0] * axes,
         groups,
         _activation(activation),
     )

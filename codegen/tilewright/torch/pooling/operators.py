@@ -7,9 +7,17 @@ from typing import Any, NamedTuple
 import torch
 
 from tilewright.arrays import pool as arrays
+from tilewright.arrays.images import spatial_rank
 from tilewright.errors import InputError
-from tilewright.torch.arguments import PerAxis, layout_of, packed_like, per_axis
-from tilewright.torch.layers import TorchTensor, has_tangent, is_recorded
+from tilewright.torch.arguments import (
+    PerAxis,
+    layout_of,
+    packed_like,
+    padding,
+    per_axis,
+    refuse_tangents,
+)
+from tilewright.torch.layers import TorchTensor, is_recorded
 
 MOST_WINDOW_TAPS = 255
 
@@ -172,6 +180,7 @@ def pooling_of(
     *,
     stride: PerAxis | None = None,
     dilation: PerAxis | None = None,
+    pad: PerAxis | None = None,
     pad_left: PerAxis | None = None,
     pad_right: PerAxis | None = None,
     output_size: PerAxis | None = None,
@@ -180,20 +189,19 @@ def pooling_of(
     propagate_nan: bool = True,
     index: bool | str = False,
 ) -> Pooling:
-    if not 1 <= axes <= 3:
-        raise InputError(f"expected the axes N, C and one to three spatial ones, not {axes + 2}")
     if mode not in ("max", "min", "avg"):
         raise InputError(f"mode must be one of max, min, avg, not {mode!r}")
     if index not in (False, True, "plane", "tensor", "window"):
         raise InputError(f"index must be one of False, True, plane, tensor, window, not {index!r}")
     taps = per_axis("window", window, axes)
+    left, right = padding(axes, pad, pad_left, pad_right)
     return Pooling(
         mode,
         taps,
         per_axis("stride", stride, axes) or list(taps),
         per_axis("dilation", dilation, axes) or [1] * len(taps),
-        per_axis("pad_left", pad_left, axes) or [0] * len(taps),
-        per_axis("pad_right", pad_right, axes) or [0] * len(taps),
+        left or [0] * len(taps),
+        right or [0] * len(taps),
         per_axis("output_size", output_size, axes),
         ceil_mode,
         count_include_pad,
@@ -209,20 +217,7 @@ def run_pooling(x: TorchTensor, pooling: Pooling) -> Any:
     return torch.ops.tilewright.pool.default(x, *actual)[0]
 
 
-def pool(
-    x: TorchTensor,
-    mode: str,
-    window: PerAxis | None = None,
-    *,
-    pad: PerAxis | None = None,
-    **keywords: Any,
-) -> Any:
+def pool(x: TorchTensor, mode: str, window: PerAxis | None = None, **keywords: Any) -> Any:
     """tilewright.pool, with autograd and under torch.compile. Offsets are always int64."""
-    if has_tangent(x):
-        raise InputError("Tilewright's operators have no forward-mode derivative")
-    if pad is not None:
-        if "pad_left" in keywords or "pad_right" in keywords:
-            raise InputError("pad sets both sides, so it conflicts with pad_left and pad_right")
-        both = per_axis("pad", pad, x.dim() - 2)
-        keywords = {**keywords, "pad_left": both, "pad_right": both}
-    return run_pooling(x, pooling_of(x.dim() - 2, mode, window, **keywords))
+    refuse_tangents(x)
+    return run_pooling(x, pooling_of(spatial_rank(x.shape), mode, window, **keywords))
