@@ -49,9 +49,9 @@ def model_named(name: str) -> torch.nn.Module:
 
 def print_errors(original: torch.nn.Module, optimized: torch.nn.Module, x: torch.Tensor) -> None:
     """Against a higher precision. In training, untrained batch norms would drown it in rounding."""
-    torch.backends.cudnn.allow_tf32 = False
     wider = torch.float32 if x.dtype == torch.float16 else torch.float64
-    exact = step(copy.deepcopy(original).eval().to(wider), x.to(wider))
+    with torch.backends.cudnn.flags(enabled=True, benchmark=False, allow_tf32=False):
+        exact = step(copy.deepcopy(original).eval().to(wider), x.to(wider))
     results = [step(model.eval(), x) for model in (original, optimized)]
     for name, part in (("outputs", slice(1)), ("gradients", slice(1, None))):
         before, after = (difference(each[part], exact[part]) for each in results)

@@ -144,6 +144,26 @@ def test_bad_arguments(keywords, message):
         tilewright.torch.pool(image(2, 8, 9, 10), **keywords)
 
 
+@pytest.mark.filterwarnings("ignore:`torch.jit.trace` is deprecated")
+def test_tracers_and_batched_gradients_get_the_registered_operator():
+    from torch.fx.experimental.proxy_tensor import make_fx
+
+    def pooled(x):
+        return tilewright.torch.pool(x, "max", 3, stride=2, pad=1)
+
+    x, other = image(2, 8, 9, 10), image(2, 8, 9, 10)
+    wanted = nn.MaxPool2d(3, 2, 1)(other)
+    for traced in (make_fx(pooled)(x), torch.jit.trace(pooled, x, check_trace=False)):
+        torch.testing.assert_close(traced(other), wanted)
+    assert pooled(x.to("meta")).shape == wanted.shape
+
+    dys = torch.randint(-4, 5, (3, *wanted.shape)).float()
+    ours, theirs = (
+        torch.autograd.grad(y, other, dys, is_grads_batched=True) for y in (pooled(other), wanted)
+    )
+    torch.testing.assert_close(ours, theirs)
+
+
 def test_optimize_tunes_swaps_and_leaves_the_rest(ours_wins, caplog):
     model, x = small_model(), image(2, 3, 9, 10)
     before, random_state = copy.deepcopy(model), torch.get_rng_state()

@@ -71,9 +71,13 @@ def _seconds(step: Step, repeats: int, device: Any) -> float:
 
 def race(ours: Step, theirs: Step, device: Any) -> Times:
     steps = (ours, theirs)
-    repeats = [1 + int(SHORTEST_ROUND_SECONDS / _seconds(step, 1, device)) for step in steps]
-    rounds = [
-        [_seconds(step, count, device) for step, count in zip(steps, repeats, strict=True)]
-        for _ in range(ROUNDS)
-    ]
+    # Waking autograd's thread can take longer than a layer, but a model does it once for all.
+    with torch.autograd.set_multithreading_enabled(False):
+        for step in steps:
+            step()  # Libraries keep their handles and choices for each thread.
+        repeats = [1 + int(SHORTEST_ROUND_SECONDS / _seconds(step, 1, device)) for step in steps]
+        rounds = [
+            [_seconds(step, count, device) for step, count in zip(steps, repeats, strict=True)]
+            for _ in range(ROUNDS)
+        ]
     return Times(*(1e6 * statistics.median(times) for times in zip(*rounds, strict=True)))

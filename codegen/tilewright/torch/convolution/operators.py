@@ -16,6 +16,7 @@ from tilewright.torch.arguments import (
     per_axis,
     refuse_tangents,
 )
+from tilewright.torch.custom import custom_operator
 from tilewright.torch.layers import TorchTensor
 
 
@@ -53,23 +54,6 @@ def _gemm_forward(a: TorchTensor, b: TorchTensor, bias: TorchTensor, activation:
 
 def _gemm_shape(a: TorchTensor, b: TorchTensor, *_: object) -> TorchTensor:
     return a.new_empty((a.shape[0], b.shape[1]), dtype=_result_dtype(a))
-
-
-_conv = torch.library.custom_op(
-    "tilewright::conv",
-    _conv_forward,
-    mutates_args=(),
-    schema="(Tensor x, Tensor w, Tensor? bias, int[] stride, int[] dilation, int[] pad_left, "
-    "int[] pad_right, int groups, str activation) -> Tensor",
-)
-_gemm = torch.library.custom_op(
-    "tilewright::gemm",
-    _gemm_forward,
-    mutates_args=(),
-    schema="(Tensor a, Tensor b, Tensor? bias, str activation) -> Tensor",
-)
-_conv.register_fake(_conv_shape)
-_gemm.register_fake(_gemm_shape)
 
 
 def _keep_for_gradient(ctx: Any, inputs: Sequence[Any], output: TorchTensor) -> None:
@@ -125,8 +109,23 @@ def _gemm_gradient(ctx: Any, dc: TorchTensor) -> tuple[TorchTensor, ...]:
     return da, db, dc.sum(0) if wanted[2] else None, None
 
 
-_conv.register_autograd(_conv_gradient, setup_context=_keep_for_gradient)
-_gemm.register_autograd(_gemm_gradient, setup_context=_keep_for_gradient)
+_conv = custom_operator(
+    "conv",
+    "(Tensor x, Tensor w, Tensor? bias, int[] stride, int[] dilation, int[] pad_left, "
+    "int[] pad_right, int groups, str activation) -> Tensor",
+    run=_conv_forward,
+    shapes=_conv_shape,
+    keep=_keep_for_gradient,
+    gradient=_conv_gradient,
+)
+_gemm = custom_operator(
+    "gemm",
+    "(Tensor a, Tensor b, Tensor? bias, str activation) -> Tensor",
+    run=_gemm_forward,
+    shapes=_gemm_shape,
+    keep=_keep_for_gradient,
+    gradient=_gemm_gradient,
+)
 
 
 def autocasted(*tensors: TorchTensor) -> list[TorchTensor]:
@@ -174,7 +173,7 @@ def conv(
         groups,
         _activation(activation),
     )
-    return torch.ops.tilewright.conv.default(*_operands(x, w, bias), *own)
+    return _conv(*_operands(x, w, bias), *own)
 
 
 def gemm(
@@ -185,4 +184,4 @@ def gemm(
     activation: str | None = None,
 ) -> TorchTensor:
     """tilewright.gemm, with autograd and autocast, and under torch.compile."""
-    return torch.ops.tilewright.gemm.default(*_operands(a, b, bias), _activation(activation))
+    return _gemm(*_operands(a, b, bias), _activation(activation))

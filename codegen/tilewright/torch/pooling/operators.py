@@ -17,6 +17,7 @@ from tilewright.torch.arguments import (
     per_axis,
     refuse_tangents,
 )
+from tilewright.torch.custom import custom_operator
 from tilewright.torch.layers import TorchTensor, is_recorded
 
 MOST_WINDOW_TAPS = 255
@@ -107,22 +108,6 @@ def _backward_shapes(
     return packed_like(dy, shape, layout, dy.dtype)
 
 
-_pool = torch.library.custom_op(
-    "tilewright::pool",
-    _forward,
-    mutates_args=(),
-    schema=f"(Tensor x, {_GEOMETRY}) -> (Tensor, Tensor)",
-)
-_pool_backward = torch.library.custom_op(
-    "tilewright::pool_backward",
-    _backward,
-    mutates_args=(),
-    schema=f"(Tensor dy, Tensor indices, SymInt[] shape, str layout, {_GEOMETRY}) -> Tensor",
-)
-_pool.register_fake(_forward_shapes)
-_pool_backward.register_fake(_backward_shapes)
-
-
 def _keep_for_gradient(ctx: Any, inputs: Sequence[Any], output: Sequence[TorchTensor]) -> None:
     x, pooling = inputs[0], Pooling(*inputs[1:])
     ctx.pooling, ctx.shape, ctx.layout = pooling.for_training(), x.shape, layout_of(x)
@@ -169,8 +154,22 @@ def _second_gradient(ctx: Any, ddx: TorchTensor) -> tuple[TorchTensor, ...]:
     return (ddy, *[None] * (3 + len(pooling)))
 
 
-_pool.register_autograd(_gradient, setup_context=_keep_for_gradient)
-_pool_backward.register_autograd(_second_gradient, setup_context=_keep_for_second_gradient)
+_pool = custom_operator(
+    "pool",
+    f"(Tensor x, {_GEOMETRY}) -> (Tensor, Tensor)",
+    run=_forward,
+    shapes=_forward_shapes,
+    keep=_keep_for_gradient,
+    gradient=_gradient,
+)
+_pool_backward = custom_operator(
+    "pool_backward",
+    f"(Tensor dy, Tensor indices, SymInt[] shape, str layout, {_GEOMETRY}) -> Tensor",
+    run=_backward,
+    shapes=_backward_shapes,
+    keep=_keep_for_second_gradient,
+    gradient=_second_gradient,
+)
 
 
 def pooling_of(
@@ -212,9 +211,9 @@ def pooling_of(
 
 def run_pooling(x: TorchTensor, pooling: Pooling) -> Any:
     if pooling.index != "none":
-        return torch.ops.tilewright.pool.default(x, *pooling)
+        return _pool(x, *pooling)
     actual = pooling.for_training() if is_recorded(x) else pooling
-    return torch.ops.tilewright.pool.default(x, *actual)[0]
+    return _pool(x, *actual)[0]
 
 
 def pool(x: TorchTensor, mode: str, window: PerAxis | None = None, **keywords: Any) -> Any:
