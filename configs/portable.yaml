@@ -1,5 +1,8 @@
-# The dense problems of problems/conv.yaml, each with the portable kernel that was fastest on an
-# H200. `tilewright compare` on this file measures the code that AMD runs, on any GPU that it fits.
+# The dense problems of problems/conv.yaml, each with a fast portable kernel. It measures the code
+# that AMD runs, on any GPU that it fits. The store must be a separate one, without other winners:
+#
+#     tilewright tune    configs/portable.yaml --db portable.db
+#     tilewright compare configs/portable.yaml --db portable.db --peers eager
 op: conv
 problems:
   - {id: ck_default, dtype: fp16, layout: nhwc, batch: 128, channels: 192, size: [71, 71],

@@ -13,6 +13,9 @@ kernels:
   - {<<: *alone, row_axis: 2, tile: [16x64, 16x128, 32x64, 32x128], stages: 10, split_k: [1, 2, 4, 8]}
 
   - {algorithm: implicit}
+  - &fp64 {algorithm: implicit, specialize: shape, sum_bits: 64, stages: 2, split_k: [1, 2, 4, 32],
+           block_tile: [128x64x32, 128x128x32], wave_tile: 64x32}
+  - {<<: *fp64, block_tile: 64x64x32, wave_tile: 32x32}
   - &portable {algorithm: implicit, specialize: shape, stages: [2, 3], split_k: [1, 2, 4, 8, 32],
                block_tile: [128x128x64, 128x128x32, 256x128x32], wave_tile: 64x64}
   - {<<: *portable, block_tile: [128x64x64, 128x128x32, 128x128x16, 64x64x16], wave_tile: 64x32}

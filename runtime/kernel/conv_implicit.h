@@ -6,15 +6,18 @@
 #include "kernel/conv_split.h"
 #include "kernel/panel.h"
 
-/* A row of the matrix (a window) or a column (a channel of a tap). If the window's lengths add up
- * to at most TW_MASKED_TAPS, each position along each axis has a bit: a row sets those that are
- * padding, and a column its own. One test then replaces six, and one register three. */
+/* A row of the matrix (a window) or a column (a channel of a tap). Where they share a bit, the
+ * matrix has a zero. Rows have TW_ANY_ROW and columns some other bit, and a line past the end has
+ * all. If the window's lengths add up to at most TW_MASKED_TAPS, each position along each axis has
+ * a bit too: a row sets those that are padding, and a column its own. One test then replaces six,
+ * and one register three. */
 typedef struct tw_implicit_line {
     tw_conv_place place;
     uint32_t bits;
 } tw_implicit_line;
 
-enum { TW_MASKED_TAPS = 32 };
+enum { TW_MASKED_TAPS = 31 };
+#define TW_ANY_ROW (1U << TW_MASKED_TAPS)
 
 TW_DEVICE uint32_t tw_padding_bits(tw_conv_axis axis, int corner)
 {
@@ -25,7 +28,6 @@ TW_DEVICE uint32_t tw_padding_bits(tw_conv_axis axis, int corner)
     return (1U << axis.window) - (1U << end) + (1U << first) - 1U;
 }
 
-/* A row past the last pixel has every bit set. */
 TW_DEVICE tw_implicit_line tw_implicit_row(tw_conv_args args, bool is_masked, int group, int pixel)
 {
     tw_implicit_line row = {tw_conv_corner(args, tw_min(pixel, args.m - 1)), 0};
@@ -35,14 +37,15 @@ TW_DEVICE tw_implicit_line tw_implicit_row(tw_conv_args args, bool is_masked, in
                     tw_padding_bits(args.h, row.place.y))
                        << args.w.window |
                    tw_padding_bits(args.w, row.place.x);
-    row.bits = pixel < args.m ? row.bits : UINT32_MAX;
+    row.bits = pixel < args.m ? row.bits | TW_ANY_ROW : UINT32_MAX;
     return row;
 }
 
 /* K runs in the order of the weights in memory. */
 TW_DEVICE tw_implicit_line tw_implicit_column(tw_conv_args args, bool is_masked,
-                                              bool channels_are_inner, int k)
+                                              bool channels_are_inner, int wanted_k, int end_k)
 {
+    const int k = wanted_k < end_k ? wanted_k : 0;
     uint32_t outer = (uint32_t)k;
     int tap = 0, channel = k;
     if (args.taps > 1 && channels_are_inner)
@@ -50,7 +53,7 @@ TW_DEVICE tw_implicit_line tw_implicit_column(tw_conv_args args, bool is_masked,
     else if (args.taps > 1)
         tap = tw_take_digit(&outer, args.by_taps), channel = (int)outer;
 
-    tw_implicit_line column = {tw_conv_tap(args, tap), 0};
+    tw_implicit_line column = {tw_conv_tap(args, tap), 1};
     column.place.offset += channel * args.channel_step;
     if (is_masked) {
         const uint32_t x = (uint32_t)column.place.x / (uint32_t)args.w.dilation;
@@ -58,6 +61,15 @@ TW_DEVICE tw_implicit_line tw_implicit_column(tw_conv_args args, bool is_masked,
         const uint32_t z = (uint32_t)column.place.z / (uint32_t)args.d.dilation;
         column.bits = (1U << z << args.h.window | 1U << y) << args.w.window | 1U << x;
     }
+    column.bits = wanted_k < end_k ? column.bits : UINT32_MAX;
+    return column;
+}
+
+/* The masked column of the lane (own lane ^ mask). */
+TW_DEVICE tw_implicit_line tw_implicit_column_of_lane(tw_implicit_line column, int mask)
+{
+    column.place.offset = (int)tw_shuffle_xor((uint32_t)column.place.offset, mask);
+    column.bits = tw_shuffle_xor(column.bits, mask);
     return column;
 }
 
@@ -65,7 +77,7 @@ TW_DEVICE bool tw_implicit_is_real(tw_conv_args args, bool is_masked, tw_implici
                                    tw_implicit_line column)
 {
     const bool is_inside = tw_conv_is_inside(args, row.place, column.place);
-    return is_masked ? (row.bits & column.bits) == 0 : (row.bits == 0) & is_inside;
+    return ((row.bits & column.bits) == 0) & (is_masked | is_inside);
 }
 
 /* What one block computes. The filter counts within the group. */

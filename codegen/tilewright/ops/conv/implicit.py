@@ -21,12 +21,13 @@ from tilewright.targets import LARGEST_GPU_BLOCK, Target
 TILE = 16  # TW_TILE
 CHUNK_BYTES = 16  # TW_CHUNK_BYTES
 STRIP_PADDING = 8  # TW_MOST_STRIP_PADDING
-MASKED_TAPS = 32  # TW_MASKED_TAPS
+MASKED_TAPS = 31  # TW_MASKED_TAPS
 ROW_BYTES = (32, 64, 128, 256)
 MOST_SUMS = 160  # Of a thread, which has 256 registers.
-WIDEST_WAVE = 64
+NARROWEST_WAVE, WIDEST_WAVE = 32, 64
 MOST_STAGES = 8
 MOST_SPLITS = 256
+USUAL_SPLITS = (2, 3, 4, 8, 16, 32)  # Few, so that problems share their kernels.
 # Enough blocks for the 100 to 300 compute units of a large GPU.
 FULL_GRID = 128
 # Their matrix cores multiply fp64 as fast as their other cores do fp32, in far fewer instructions.
@@ -96,9 +97,12 @@ class Implicit(ConvKernel):
         # Bytes take the most registers: to gather them, or to unpack them for multiply-adds.
         most = 64 if element_bytes == 1 and not is_copied else 128
         m, n = fitted(facts["m"], most), fitted(facts["n"], most)
-        if blocks(m, n) < FULL_GRID:
+        most_splits = min(facts["k"] // (4 * step), USUAL_SPLITS[-1])
+        # Single loads cost more than partial sums do, and a smaller tile would repeat them.
+        grid, spread = (2 * FULL_GRID, 1) if input_run else (4 * FULL_GRID, max(most_splits, 1))
+        if blocks(m, n) * spread < FULL_GRID:
             m, n = min(m, 64), min(n, 64)
-        splits = min(2 * FULL_GRID // max(blocks(m, n), 1), facts["k"] // (4 * step), 32)
+        splits = min(grid // max(blocks(m, n), 1), most_splits)
         # Four waves, or eight where 128 sums would leave a thread too few registers.
         is_tight = target.wave == 32 and (target.matrix != "MMA" or element_bytes == 4)
         across = 4 if is_tight and m == n == 128 else 2 if n >= 64 else 1
@@ -107,7 +111,7 @@ class Implicit(ConvKernel):
             "wave_tile": (max(m // (2 if across > 1 else 4), TILE), n // across),
             "stages": 3 if is_copied and n != 64 else 2,
             "vector": vector,
-            "split_k": 1 << max(splits, 1).bit_length() - 1,
+            "split_k": max((each for each in USUAL_SPLITS if each <= splits), default=1),
             "sum_bits": 32,
         }
 
@@ -157,6 +161,14 @@ class Implicit(ConvKernel):
     @property
     def is_masked(self) -> bool:
         return self.knows_window and sum(axis.window for axis in self.axes) <= MASKED_TAPS
+
+    @property
+    def shares_taps(self) -> bool:
+        """Whether the lanes that fetch one chunk of different rows share the work of finding it."""
+        operand, chunks = self.operands[0], self.row_bytes // CHUNK_BYTES
+        pieces = CHUNK_BYTES // self.element_bytes // operand.along
+        lanes = NARROWEST_WAVE * (self.waves if operand.is_gathered else 1) // chunks
+        return self.is_masked and self.facts["taps"] > 1 and pieces > 1 and lanes % pieces == 0
 
     @property
     def has_long_activation(self) -> bool:
