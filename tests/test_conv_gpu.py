@@ -140,7 +140,8 @@ def test_gpu_counts_beyond_16_bits():
     changes = ["batch=65537", "batch=65537 layout=nchw", "channels=65537", "channels=65544"]
     changes += ["filters=65537", "groups=65537 channels=65537 filters=65537"]
     texts = [f"{small} {each}" for each in changes]
-    texts += [f"op=gemm dtype=fp16 layout=rc m=8 n=8 k=8 {key}=4194312" for key in "mnk"]
+    sizes = [f"m={65537 * 128}", f"n={65537 * 128}", "k=65544"]
+    texts += [f"op=gemm dtype=fp16 layout=rc m=8 n=8 k=8 {each}" for each in sizes]
     target = runnable("gpu")
     kernels = [k for text in texts for k in default_kernels(Problem.parse(text), target)]
     assert {k.subject for k in kernels} == set(map(Problem.parse, texts))

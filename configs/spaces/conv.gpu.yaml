@@ -34,7 +34,9 @@ kernels:
   - {<<: *fp64, block_tile: 64x64x32, wave_tile: 32x32, split_k: [1, 2, 5, 16]}
   # Steps of 16 suit fp32 and narrow inputs. Tiles of odd heights can fill the last wave of blocks.
   - &portable {algorithm: implicit, specialize: shape, stages: [2, 3], split_k: [1, 2, 5],
-               block_tile: [128x128x64, 128x128x32, 128x256x32, 256x64x32, 256x64x16], wave_tile: 64x64}
+               block_tile: [128x128x64, 128x128x32, 256x64x32, 256x64x16], wave_tile: 64x64}
+  # Wide tiles gather an input with channels first less often.
+  - {<<: *portable, block_tile: [128x256x32, 64x256x32], stages: 2, split_k: [1, 3, 5, 8]}
   - {<<: *portable, block_tile: [128x64x64, 128x128x32, 128x128x16, 64x64x16], wave_tile: 64x32}
   - {<<: *portable, block_tile: [96x128x64, 160x128x64, 128x160x64], wave_tile: [48x64, 80x64, 64x80]}
   - {<<: *portable, block_tile: 144x128x64, wave_tile: 144x32}

@@ -97,12 +97,11 @@ class Implicit(ConvKernel):
         # Bytes take the most registers: to gather them, or to unpack them for multiply-adds.
         most = 64 if element_bytes == 1 and not is_copied else 128
         m, n = fitted(facts["m"], most), fitted(facts["n"], most)
-        most_splits = min(facts["k"] // (4 * step), USUAL_SPLITS[-1])
+        most_splits = min(max(facts["k"] // (4 * step), 1), USUAL_SPLITS[-1])
         # Single loads cost more than partial sums do, and a smaller tile would repeat them.
-        grid, spread = (2 * FULL_GRID, 1) if input_run else (4 * FULL_GRID, max(most_splits, 1))
-        if blocks(m, n) * spread < FULL_GRID:
+        if blocks(m, n) * (1 if input_run else most_splits) < FULL_GRID:
             m, n = min(m, 64), min(n, 64)
-        splits = min(grid // max(blocks(m, n), 1), most_splits)
+        splits = min(2 * FULL_GRID // max(blocks(m, n), 1), most_splits)
         # Four waves, or eight where 128 sums would leave a thread too few registers.
         is_tight = target.wave == 32 and (target.matrix != "MMA" or element_bytes == 4)
         across = 4 if is_tight and m == n == 128 else 2 if n >= 64 else 1
