@@ -1,6 +1,5 @@
 """Convolution and GEMM against results that are known from elsewhere: the cases, and PyTorch."""
 
-import dataclasses
 import random
 from pathlib import Path
 
@@ -64,17 +63,19 @@ def test_reference_on_case(name, is_channels_last):
     assert_expected(CASES[name], problem, np.array(values), name)
 
 
-def kernels_for(case, problem, target):
-    """Each algorithm that takes it, with its default knobs and each split that the case names."""
-    for algorithm in OPERATORS[case["op"]].algorithms:
+def default_kernels(problem, target, splits=()):
+    """Each algorithm that takes the problem, with its default knobs and each of `splits`."""
+    for algorithm in OPERATORS[problem.op].algorithms:
         if target.platform not in algorithm.platforms:
             continue
         knobs = algorithm.default_knobs(problem, target)
-        kernel = algorithm(problem, algorithm.specializations[0], **knobs)
-        splits = case.get("hint", {}).get("split_k", []) if "split_k" in knobs else []
-        for each in [dataclasses.replace(kernel, split_k=n) for n in splits] or [kernel]:
-            if not each.objection(target) and not problem.refusal(each.needs):
-                yield each
+        changes = [{"split_k": n} for n in splits if "split_k" in knobs] or [{}]
+        if "sum_bits" in knobs:
+            changes.append({"sum_bits": 64})
+        for change in changes:
+            kernel = algorithm(problem, algorithm.specializations[0], **knobs | change)
+            if not kernel.objection(target) and not problem.refusal(kernel.needs):
+                yield kernel
 
 
 @pytest.mark.parametrize(
@@ -85,7 +86,7 @@ def test_every_algorithm_on_the_cases(name, is_channels_last):
     target, runs, arguments = runnable(name), [], []
     for case in map(CASES.get, NAMES):
         problem = problem_of(case, is_channels_last=is_channels_last)
-        kernels = list(kernels_for(case, problem, target))
+        kernels = list(default_kernels(problem, target, case.get("hint", {}).get("split_k", ())))
         assert {"implicit", "blocked"} & {kernel.algorithm for kernel in kernels}, case["id"]
         for kernel in kernels:
             folder = Path(str(len(runs)))

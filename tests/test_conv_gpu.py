@@ -10,15 +10,13 @@ import pytest
 import tilewright
 from draw import conv, gemm
 from support import compilable, contest, module, runnable, tuned
-from test_compile import amd_code, source_of
+from test_compile import source_of
 from tilewright.compiler.render import render
 from tilewright.config.load import load_config
 from tilewright.config.space import expand, shipped_candidates
-from tilewright.ops import OPERATORS
-from tilewright.ops.kernel import Specialization
 from tilewright.ops.problem import Problem, ProblemError
 from tilewright.resources import files
-from tilewright.results.store import Outcome
+from tilewright.results.records import Outcome
 from tilewright.targets import Target
 from tilewright.toolchain import toolchain_for
 
@@ -109,62 +107,11 @@ def test_hopper_neither_spills_nor_serialises():
     assert "C75" not in report
 
 
-@pytest.mark.parametrize(("name", "matrix"), [("hip:gfx942", "v_mfma"), ("hip:gfx1100", "v_wmma")])
-def test_amd_has_matrix_instructions_and_no_scratch(name, matrix):
-    target, problems = compilable(name), suite()
-    chosen = ("resnet_stem_7x7", "resnext_grouped", "mobilenet_depthwise")
-    kernels = [guess(problems[each], target) for each in chosen]
-    bodies, scratch = amd_code(target, kernels)
-    assert not any(scratch)
-    assert [matrix in bodies[kernel.name] for kernel in kernels] == [True, True, False]
-
-
-def default_kernels(problem, target):
-    """One for each algorithm that takes the problem, but `generic`."""
-    for algorithm in OPERATORS[problem.op].algorithms[1:]:
-        level = Specialization.NONE if problem.op == "gemm" else Specialization.WINDOW
-        kernel = algorithm(problem, level, **algorithm.default_knobs(problem, target))
-        if not kernel.objection(target) and not problem.refusal(kernel.needs):
-            yield kernel
-
-
 def assert_right(kernels, target):
     for standing in tuned([contest(k.subject, [render(k)]) for k in kernels], target):
         (result,) = standing.measurements
         label = f"{result.kernel.name} on {standing.problem.text}"
         assert result.outcome == Outcome.OK, f"{label}: {result.detail}"
-
-
-def test_gpu_counts_beyond_16_bits():
-    small = "op=conv dtype=fp16 layout=nhwc channels=8 filters=8 size=3x3 window=3 pad=1"
-    changes = ["batch=65537", "batch=65537 layout=nchw", "channels=65537", "channels=65544"]
-    changes += ["filters=65537", "groups=65537 channels=65537 filters=65537"]
-    texts = [f"{small} {each}" for each in changes]
-    sizes = [f"m={65537 * 128}", f"n={65537 * 128}", "k=65544"]
-    texts += [f"op=gemm dtype=fp16 layout=rc m=8 n=8 k=8 {each}" for each in sizes]
-    target = runnable("gpu")
-    kernels = [k for text in texts for k in default_kernels(Problem.parse(text), target)]
-    assert {k.subject for k in kernels} == set(map(Problem.parse, texts))
-    assert_right(kernels, target)
-
-
-HUGE = "op=conv dtype=fp16 layout=nhwc size=1024x1024 window=1"
-HUGE_TENSORS = ["channels=64 filters=8", "channels=8 filters=64"]
-
-
-@pytest.mark.parametrize("name", ["cpu", "cuda:sm_90", "hip:gfx942"])
-def test_only_generic_takes_over_2_to_the_31_elements(name):
-    for counts in [*HUGE_TENSORS, "channels=64 filters=64 groups=64"]:
-        for batch, is_taken in [(31, True), (33, False)]:
-            problem = Problem.parse(f"{HUGE} {counts} batch={batch}")
-            assert any(default_kernels(problem, Target.named(name))) == is_taken, problem.text
-
-
-@pytest.mark.parametrize("counts", HUGE_TENSORS)
-def test_gpu_around_2_to_the_31_elements(counts):
-    target = runnable("gpu")
-    below, above = (Problem.parse(f"{HUGE} {counts} batch={batch}") for batch in (31, 33))
-    assert_right([*default_kernels(below, target), guess(above, target)], target)
 
 
 def test_gpu_hopper_at_the_limits_of_the_tma():

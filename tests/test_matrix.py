@@ -8,14 +8,13 @@ import pytest
 from support import compilable, contest, runnable, tuned
 from test_checker import planted, results_of
 from test_compile import amd_code
+from test_conv_gpu import guess, suite
 from tilewright.compiler.render import render
-from tilewright.config.load import load_config
 from tilewright.ops import kernel_from_entry
-from tilewright.ops.conv.implicit import Implicit
-from tilewright.ops.kernel import Specialization
 from tilewright.ops.problem import Problem
 from tilewright.resources import ROOT
-from tilewright.results.store import Outcome
+from tilewright.results.records import Outcome
+from tilewright.targets import Target
 
 SMALL = Problem.parse("op=conv dtype=fp16 layout=nwc channels=40 filters=24 size=20 window=3 pad=1")
 ENTRY = {"algorithm": "implicit", "block_tile": "32x32x32", "wave_tile": "16x32", "stages": 3}
@@ -52,6 +51,16 @@ def test_a_planted_fault_fails_where_the_kernel_passes(chip):
     assert outcomes == {"sound": Outcome.OK} | dict.fromkeys(FAULTS[chip], Outcome.WRONG)
 
 
+def test_sums_of_64_bits_need_fp32_and_nvidia():
+    fp32 = Problem.of({**SMALL.settings, "dtype": "fp32"})
+    entry = ENTRY | {"vector": 4, "sum_bits": 64}
+    assert kernel_from_entry(fp32, entry).objection(Target.named("cuda:sm_86")) is None
+    assert kernel_from_entry(fp32, entry).doubt(Target.named("cuda:sm_86")).rule == "fp64_is_fast"
+    for problem, name in [(SMALL, "cuda:sm_90"), (fp32, "hip:gfx942")]:
+        objection = kernel_from_entry(problem, entry).objection(Target.named(name))
+        assert objection.rule == "sums_have_an_instruction"
+
+
 INSTRUCTIONS = {
     "gfx908": ("v_mfma_f32_16x16x16f16", None),
     "gfx90a": ("v_mfma_f32_16x16x16f16", "v_mfma_f32_16x16x16bf16_1k"),
@@ -63,21 +72,28 @@ INSTRUCTIONS = {
 }
 
 
+# On one chip of each kind, the other algorithms too: whether each has matrix instructions.
+OTHERS = {"resnet_stem_7x7": True, "resnext_grouped": True, "mobilenet_depthwise": False}
+
+
 @pytest.mark.parametrize("chip", INSTRUCTIONS)
 def test_amd_code_has_matrix_instructions_wide_accesses_and_no_scratch(chip):
-    target = compilable(f"hip:{chip}")
-    suite = {x.id: x.problem for x in load_config(ROOT / "configs/problems/conv.yaml").problems}
-    kernels = [
-        Implicit(problem, Specialization.WINDOW, **Implicit.default_knobs(problem, target))
-        for problem in (suite["ck_default"], suite["diffusion_unet"])
-    ]
-    bodies, scratch = amd_code(target, kernels)
+    target, problems = compilable(f"hip:{chip}"), suite()
+    dense = [guess(problems[name], target) for name in ("ck_default", "diffusion_unet")]
+    names = OTHERS if chip in ("gfx942", "gfx1100") else {}
+    others = {name: guess(problems[name], target) for name in names}
+    bodies, scratch = amd_code(target, [*dense, *others.values()])
     assert not any(scratch)
-    for kernel, instruction in zip(kernels, INSTRUCTIONS[chip], strict=True):
-        body = bodies[kernel.name]
-        assert set(re.findall(r"\bv_(?:mfma|wmma)\w+", body)) == {instruction} - {None}
-        loads = set(re.findall(r"\b(?:global|flat|buffer|scratch|ds)_(?:load|read)\w+", body))
-        assert loads in (
+
+    def found(kernel, pattern):
+        return set(re.findall(rf"\b{pattern}\w+", bodies[kernel.name]))
+
+    for kernel, instruction in zip(dense, INSTRUCTIONS[chip], strict=True):
+        assert kernel.algorithm == "implicit"
+        assert found(kernel, "v_(?:mfma|wmma)") == {instruction} - {None}
+        assert found(kernel, "(?:global|flat|buffer|scratch|ds)_(?:load|read)") in (
             {"global_load_dwordx4", "ds_read_b128"},
             {"global_load_b128", "ds_load_b128"},
         )
+    for name, kernel in others.items():
+        assert bool(found(kernel, "v_(?:mfma|wmma)")) == OTHERS[name]

@@ -1,6 +1,6 @@
 /* The generic kernel of convolution and GEMM: 64-bit offsets, any strides, and sums in double
  * precision, which is exact for int8. The checker runs it on large problems, so a thread computes
- * a small tile, whose outputs share their loads. */
+ * a tile, whose outputs share their loads. */
 #ifndef TW_KERNEL_CONV_GENERIC_H
 #define TW_KERNEL_CONV_GENERIC_H
 

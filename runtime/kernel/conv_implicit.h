@@ -111,7 +111,7 @@ TW_DEVICE tw_implicit_job tw_implicit_job_of(tw_conv_args args, uint32_t block, 
 
 /* Sums leave through shared memory, so that threads in line store runs in line. The padding, in
  * words, puts the rows that a wave writes at once in different banks. */
-enum { TW_RUN = 4, TW_STRIP_PADDING = TW_MATRIX == TW_MMA ? 8 : 4, TW_MOST_STRIP_PADDING = 8 };
+enum { TW_RUN = 4, TW_STRIP_PADDING = TW_MATRIX == TW_MMA ? 8 : 4 };
 
 /* Stores TW_RUN sums of neighbouring filters, or else pixels, as far as those exist. */
 TW_DEVICE void tw_implicit_store(tw_conv_args args, tw_implicit_job job, bool is_partial,

@@ -101,6 +101,11 @@ static inline size_t tw_weight_copy_bytes(const tw_task *task)
     return is_in_order ? 0 : (size_t)task->inputs[1].bytes;
 }
 
+static inline size_t tw_copy_workspace_bytes(const tw_task *task)
+{
+    return tw_input_copy_bytes(task) + tw_weight_copy_bytes(task);
+}
+
 /* Enqueues the copies into the start of the workspace, points `args` at them, and leaves it the
  * rest of the workspace. `entry` runs tw_repack_thread. */
 static inline tw_status tw_repack_operands(tw_entry entry, const tw_task *task, tw_conv_args *args,
@@ -109,7 +114,7 @@ static inline tw_status tw_repack_operands(tw_entry entry, const tw_task *task, 
     const int channels = args->group_channels;
     char *const input_copy = (char *)args->workspace;
     char *const weight_copy = input_copy + tw_input_copy_bytes(task);
-    args->workspace = weight_copy + tw_weight_copy_bytes(task);
+    args->workspace = input_copy + tw_copy_workspace_bytes(task);
     tw_repack_args both = TW_ZEROED;
     if (tw_input_copy_bytes(task)) {
         both.first = tw_repack_of(args->input, input_copy, args->batch, channels,

@@ -38,14 +38,16 @@ def draw_settings(rng):
     axes = "dhw"[-rng.randint(1, 3) :]
     layouts = [f"n{axes}c", f"n{axes}c", f"nc{axes}"]
     groups = rng.choice([1, 1, 1, 2, 3])
+    # The checker's neighbours are longer on every axis, which in 3-D makes them slow to simulate.
+    counts = slice(None if len(axes) < 3 else 5)
     settings = draw_epilogue(rng) | {
         "layout": rng.choice(layouts),
         "weight_layout": rng.choice([None, None, rng.choice(layouts)]),
         "output_layout": rng.choice([None, None, rng.choice(layouts)]),
         "batch": rng.randint(1, 2),
         "groups": groups,
-        "channels": groups * rng.choice([1, 3, 4, 6, 8, 16, 24]),
-        "filters": groups * rng.choice([1, 2, 5, 8, 12, 24, 40]),
+        "channels": groups * rng.choice([1, 3, 4, 6, 8, 16, 24][counts]),
+        "filters": groups * rng.choice([1, 2, 5, 8, 12, 24, 40][counts]),
     }
 
     def each(*choices):
@@ -56,7 +58,7 @@ def draw_settings(rng):
         return settings | {"window": 1, "size": outputs}
     window = each(1, 2, 3, 3, 5) if len(axes) == 1 else each(1, 2, 3)[:2] + [2] * (len(axes) - 2)
     stride, dilation = each(1, 1, 2, 3), each(1, 1, 1, 2, 3)
-    left, right = each(0, 0, 1, 1, 2, 4), each(0, 0, 1, 1, 2)
+    left, right = each(*(0, 0, 1, 1, 2, 4)[counts]), each(0, 0, 1, 1, 2)
     size = [
         max(1, (n - 1) * s + (k - 1) * d + 1 - a - b + rng.randrange(s))
         for n, s, k, d, a, b in zip(outputs, stride, window, dilation, left, right, strict=True)

@@ -2,6 +2,7 @@
  *
  *   tw_raw_multiply(dtype, &sums, a, b)   one MFMA or WMMA of 16x16x16, or one mma.sync of 16x8 by
  *                                         32 bytes. For int8 the sums are the bits of an int32.
+ *
  * NVIDIA alone has
  *
  *   tw_raw_multiply_fp64(sums, a, b)      one mma.sync of 16x8x8 in fp64, on words of fp32

@@ -72,7 +72,8 @@ static inline tw_status tw_map_boxes(CUtensorMap *map, const void *base, tw_map_
 }
 
 /* Windows start at `lower` and go on, by `stride`, to `upper` beyond the last position. All three
- * are ordered W, H, D, whatever the comment in cuda.h says. */
+ * are ordered W, H, D, whatever the comment in cuda.h says; only a test whose axes differ can tell.
+ */
 static inline tw_status tw_map_im2col(CUtensorMap *map, const void *base, tw_map_shape shape,
                                       const int *lower, const int *upper, const int *stride,
                                       cuuint32_t pixels)
@@ -95,12 +96,11 @@ static inline tw_status tw_map_im2col(CUtensorMap *map, const void *base, tw_map
 static inline tw_status tw_hopper_prepare(tw_entry entry, int *multiprocessors)
 {
     int device = 0;
-    return cudaFuncSetAttribute(entry, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                                TW_SHARED_BYTES) ||
-                   cudaGetDevice(&device) ||
-                   cudaDeviceGetAttribute(multiprocessors, cudaDevAttrMultiProcessorCount, device)
-               ? TW_DEVICE_ERROR
-               : TW_OK;
+    if (cudaFuncSetAttribute(entry, cudaFuncAttributeMaxDynamicSharedMemorySize, TW_SHARED_BYTES) ||
+        cudaGetDevice(&device) ||
+        cudaDeviceGetAttribute(multiprocessors, cudaDevAttrMultiProcessorCount, device))
+        return TW_DEVICE_ERROR;
+    return TW_OK;
 }
 
 static inline tw_status tw_launch_clusters(tw_entry entry, tw_grid grid, int cluster, void *args,

@@ -99,7 +99,8 @@ TW_DEVICE bool tw_mbarrier_test(uint32_t barrier, uint32_t parity)
 }
 
 /* Only for a warp that another one waits for with tw_mbarrier_wait_or_trap. A trap of its own would
- * make ptxas ignore TW_CLAIM_REGISTERS. */
+ * make ptxas ignore TW_CLAIM_REGISTERS, spill, and have each wgmma wait for the one before, with no
+ * more than a note (C7512). */
 TW_DEVICE void tw_mbarrier_wait(uint32_t barrier, uint32_t parity)
 {
     while (!tw_mbarrier_test(barrier, parity)) {
@@ -210,8 +211,9 @@ TW_DEVICE void tw_tma_publish(void)
 
 /* ---- wgmma. The product itself names each accumulator, so a template writes it out. */
 
-/* An operand under the 128-byte swizzle, which may start at any row. Groups of 8 rows lie a period
- * apart; where the rows run along the sum, the next 64 columns lie a slab further on. */
+/* An operand under the 128-byte swizzle, which may start at any row: the base offset stays 0.
+ * Groups of 8 rows lie a period apart; where the rows run along the sum, the next 64 columns lie a
+ * slab further on. */
 TW_DEVICE uint64_t tw_wgmma_operand(uint32_t address)
 {
     const uint32_t low = (address & 0x3ffffU) >> 4 | (TW_SLAB_BYTES >> 4) << 16;

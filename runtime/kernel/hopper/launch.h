@@ -100,8 +100,8 @@ static inline tw_status tw_pipeline_launch(tw_entry entry, tw_pipeline p, tw_con
     args.conv = conv;
     tw_number_jobs(p, &args);
     /* Rows outside a matrix load slowly, so a box is no longer than the matrix. */
-    const bool trims_m = p.axes == 0 && !p.transposed_m,
-               trims_n = p.cluster == 1 && !p.transposed_n;
+    const bool trims_m = p.axes == 0 && !p.transposed_m;
+    const bool trims_n = p.cluster == 1 && !p.transposed_n;
     args.pixel_rows = trims_m ? tw_min(p.tile_m, conv.m) : p.tile_m + p.halo;
     args.weight_rows = trims_n ? tw_min(p.tile_n, conv.filters) : p.tile_n;
     if (tw_hopper_prepare(entry, &multiprocessors) || tw_map_weights(p, &args) ||

@@ -20,7 +20,7 @@ from tilewright.targets import LARGEST_GPU_BLOCK, Target
 
 TILE = 16  # TW_TILE
 CHUNK_BYTES = 16  # TW_CHUNK_BYTES
-STRIP_PADDING = 8  # TW_MOST_STRIP_PADDING
+STRIP_PADDING = 8  # TW_STRIP_PADDING, on any chip at most
 MASKED_TAPS = 31  # TW_MASKED_TAPS
 ROW_BYTES = (32, 64, 128, 256)
 MOST_SUMS = 160  # Of a thread, which has 256 registers.

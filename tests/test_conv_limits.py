@@ -1,0 +1,127 @@
+"""Convolution and GEMM at their limits: of the workspace, of a grid, and of 32-bit offsets."""
+
+import ctypes
+import dataclasses
+import math
+import random
+import re
+
+import pytest
+
+from draw.conv import draw_settings
+from drawn import SCALE, SEED, drawn_kernels
+from support import compilable, runnable, write
+from test_conv_cases import default_kernels
+from test_conv_gpu import HOPPER, assert_right, guess
+from tilewright.compiler.render import render
+from tilewright.ops import OPERATORS
+from tilewright.ops.conv.hopper import Hopper
+from tilewright.ops.conv.implicit import Implicit
+from tilewright.ops.kernel import Specialization
+from tilewright.ops.problem import Problem, ProblemError
+from tilewright.targets import Target
+from tilewright.toolchain import toolchain_for
+
+SMALL = "op=conv dtype=fp16 layout=nhwc channels=8 filters=8 size=3x3 window=3 pad=1"
+
+
+def fast_kernels(problem, target):
+    return [k for k in default_kernels(problem, target) if k.algorithm != "generic"]
+
+
+def workspace_terms(kernel):
+    """The functions whose results the header adds up."""
+    body = re.search(r"_workspace\(const tw_task \*task\)\n{\n +return (.*);", render(kernel).text)
+    return {term.partition("(")[0] for term in body[1].split(" + ")} if body else set()
+
+
+def test_a_workspace_holds_only_partial_sums_and_copies():
+    for algorithm in (*OPERATORS["conv"].algorithms, *OPERATORS["gemm"].algorithms):
+        target = Target.named("cuda" if "cuda" in algorithm.platforms else "cpu")
+        for kernel in drawn_kernels(algorithm, target, 15 * SCALE, SEED):
+            sums = {"tw_split_workspace_bytes"} if kernel.knobs.get("split_k", 1) > 1 else set()
+            copies = {"tw_copy_workspace_bytes"} if getattr(kernel, "repacks", False) else set()
+            assert workspace_terms(kernel) == sums | copies, kernel.name
+
+
+def test_hopper_takes_just_the_problems_whose_copies_fit_the_input_and_output():
+    source = write(
+        '#include "kernel/conv_repack.h"\n'
+        "size_t copy_bytes(const tw_task *task) { return tw_copy_workspace_bytes(task); }\n",
+        "copies.c",
+    )
+    compiler = toolchain_for(compilable("sim")).kernel
+    compiler.run("-fno-sanitize=all", "-shared", source, "-o", "copies.so")
+    copy_bytes = ctypes.CDLL(str(source.with_suffix(".so"))).copy_bytes
+    copy_bytes.restype = ctypes.c_size_t
+
+    rng, verdicts = random.Random(SEED), []
+    while len(verdicts) < 150 * SCALE:
+        settings = draw_settings(rng) | {"op": "conv", "dtype": "fp16", "groups": 1}
+        settings |= {"batch": rng.choice([1, 9, 40]), "channels": 8 * rng.randint(3, 20)}
+        try:
+            problem = Problem.of(settings)
+        except ProblemError:
+            continue
+        knobs = Hopper.default_knobs(problem, HOPPER)
+        refusal = problem.refusal(Hopper(problem, Specialization.WINDOW, **knobs).needs)
+        fits = copy_bytes(problem.task) <= problem.inputs[0].bytes + problem.outputs[0].bytes
+        assert fits == (refusal is None), f"{problem.text}: {refusal}"
+        assert fits or guess(problem).algorithm != "generic"
+        verdicts.append(fits)
+    assert 10 < sum(verdicts) < len(verdicts) - 10
+
+
+def test_implicit_stays_under_hips_2_to_the_32_threads():
+    target, rng, taken = Target.named("hip:gfx942"), random.Random(SEED), 0
+    for _ in range(300 * SCALE):
+        m, n, groups = (2 ** rng.choice([0, 0, rng.randint(0, 30)]) for _ in range(3))
+        if m * n * groups >= 2**31:
+            continue
+        counts = f"size={m} groups={groups} channels={groups} filters={groups * n}"
+        problem = Problem.parse(f"op=conv dtype=fp16 layout=nwc window=1 {counts}")
+        knobs = Implicit.default_knobs(problem, target) | {"split_k": rng.choice([1, 8, 256])}
+        kernel = Implicit(problem, Specialization.NONE, **knobs)
+        if not problem.refusal(kernel.needs):
+            tiles = math.ceil(m / kernel.block_tile[0]) * math.ceil(n / kernel.block_tile[1])
+            assert tiles * groups * kernel.split_k * kernel.waves * target.wave < 2**32, counts
+            taken += 1
+    assert taken > 100
+
+
+def test_gpu_counts_beyond_16_bits():
+    changes = ["batch=65537", "batch=65537 layout=nchw", "channels=65537", "channels=65544"]
+    changes += ["filters=65537", "groups=65537 channels=65537 filters=65537"]
+    sizes = [f"m={65537 * 128}", f"n={65537 * 128}", "k=65544"]
+    texts = [f"{SMALL} {each}" for each in changes]
+    texts += [f"op=gemm dtype=fp16 layout=rc m=8 n=8 k=8 {each}" for each in sizes]
+    target, problems = runnable("gpu"), list(map(Problem.parse, texts))
+    kernels = [kernel for problem in problems for kernel in fast_kernels(problem, target)]
+    assert {kernel.subject for kernel in kernels} == set(problems)
+
+    # More tiles than its grid may have blocks.
+    dots = Problem.parse(f"{SMALL} batch={2**21 + 1} size=1x1")
+    patch = next(k for k in fast_kernels(dots, target) if k.algorithm == "patch")
+    assert_right([*kernels, dataclasses.replace(patch, repeat=1)], target)
+
+
+def around_2_to_the_31(counts):
+    huge = f"op=conv dtype=fp16 layout=nhwc size=1024x1024 window=1 {counts}"
+    return [Problem.parse(f"{huge} batch={batch}") for batch in (31, 33)]
+
+
+HUGE_TENSORS = ["channels=64 filters=8", "channels=8 filters=64"]
+
+
+@pytest.mark.parametrize("name", ["cpu", "cuda:sm_90", "hip:gfx942"])
+def test_only_generic_takes_2_to_the_31_elements(name):
+    for counts in [*HUGE_TENSORS, "channels=64 filters=64 groups=64"]:
+        below, above = around_2_to_the_31(counts)
+        assert fast_kernels(below, Target.named(name))
+        assert not fast_kernels(above, Target.named(name))
+
+
+@pytest.mark.parametrize("counts", HUGE_TENSORS)
+def test_gpu_around_2_to_the_31_elements(counts):
+    target, (below, above) = runnable("gpu"), around_2_to_the_31(counts)
+    assert_right([*fast_kernels(below, target), guess(above, target)], target)
