@@ -8,7 +8,7 @@ import pytest
 from support import compilable, contest, runnable, tuned
 from test_checker import planted, results_of
 from test_compile import amd_code
-from test_conv_gpu import guess, suite
+from test_conv_gpu import assert_right, guess, suite
 from tilewright.compiler.render import render
 from tilewright.ops import kernel_from_entry
 from tilewright.ops.problem import Problem
@@ -49,6 +49,13 @@ def test_a_planted_fault_fails_where_the_kernel_passes(chip):
         (standing,) = tuned([contest(SMALL, [header], sound)], target, timeout=60)
         outcomes[name] = results_of(standing)[name].outcome
     assert outcomes == {"sound": Outcome.OK} | dict.fromkeys(FAULTS[chip], Outcome.WRONG)
+
+
+def test_sums_of_64_bits_over_a_gathered_input():
+    problem = Problem.of({**SMALL.settings, "dtype": "fp32", "layout": "ncw", "channels": 12})
+    kernel = kernel_from_entry(problem, ENTRY | {"vector": 4, "sum_bits": 64})
+    assert kernel.shares_taps
+    assert_right([kernel], runnable("sim:sm_80"))
 
 
 def test_sums_of_64_bits_need_fp32_and_nvidia():

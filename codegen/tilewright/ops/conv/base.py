@@ -29,8 +29,8 @@ class ChannelsLast(NamedTuple):
     @classmethod
     def of(cls, problem: Problem) -> "ChannelsLast":
         if problem.op == "gemm":
-            a, b = layout_of(problem)
-            return cls(input=a == "r", weights=b == "c", output=True)
+            orders = layout_of(problem)
+            return cls(input=orders[0] == "r", weights=orders[1] == "c", output=True)
         keys = ("layout", "weight_layout", "output_layout")
         return cls(*(layout_of(problem, key).endswith("c") for key in keys))
 
