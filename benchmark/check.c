@@ -214,6 +214,11 @@ tw_status tw_checker_create(const tw_task *task, tw_checker **checker)
         return tw_fail(TW_OUT_OF_MEMORY, "no memory for the checker");
 
     tw_problem neighbours[TW_MAX_NEIGHBOURS];
+    for (tw_problem *p = neighbours; p < neighbours + TW_MAX_NEIGHBOURS; ++p) {
+        *p = task->problem;
+        p->is_view = false;
+        memset(p->strides, 0, sizeof p->strides);
+    }
     const int count = tw_operator_of(task)->neighbours(task, neighbours);
     made->trials[made->trial_count++].task = *task;
     for (int i = 0; i < count; ++i)

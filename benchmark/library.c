@@ -47,7 +47,9 @@ static tw_status launch_planned(const tw_task *task, const tw_buffers *buffers, 
 {
     const tw_plan *plan = NULL;
     TW_TRY(plan_for(task, &plan));
-    return tw_plan_run(plan, buffers, stream);
+    tw_buffers sized = *buffers;
+    sized.struct_size = sizeof sized;
+    return tw_plan_run(plan, &sized, stream);
 }
 
 /* The whole library, as one kernel that takes every problem. */

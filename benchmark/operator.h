@@ -21,7 +21,7 @@ typedef struct tw_operator {
     int64_t (*terms)(const tw_task *task);
     /* For the first output. Indices are always exact. */
     tw_tolerance (*tolerance)(const tw_task *task, tw_pattern pattern);
-    /* Writes small problems like this one, but of ragged sizes. Some may be invalid. */
+    /* Makes copies of the problem small and ragged, and says how many. Some may be invalid. */
     int (*neighbours)(const tw_task *task, tw_problem *problems);
 
     /* An element of an input that holds indices, picked by a random number. NULL if none does. */

@@ -169,6 +169,7 @@ int main(int argc, char **argv)
     for (uint32_t i = 0; i < 3; ++i)
         fill(tensors[i], a[INIT], 1 + i);
     const tw_buffers buffers = {
+        .struct_size = sizeof buffers,
         .inputs = {tensors[0].on_device, tensors[1].on_device},
         .outputs = {tensors[2].on_device},
         .workspace = device_alloc(tw_plan_workspace_bytes(plan)),

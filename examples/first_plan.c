@@ -22,6 +22,7 @@ int main(void)
     void *input = device_alloc(sizeof image);
     device_copy(input, image, sizeof image);
     const tw_buffers buffers = {
+        .struct_size = sizeof buffers,
         .inputs = {input},
         .outputs = {device_alloc((size_t)tw_plan_output(plan, 0)->bytes)},
         .workspace = device_alloc(tw_plan_workspace_bytes(plan)),

@@ -109,6 +109,7 @@ int main(int argc, char **argv)
     fill(input, input_bytes / sizeof *input, a[INIT]);
     device_copy(on_device, input, input_bytes);
     const tw_buffers buffers = {
+        .struct_size = sizeof buffers,
         .inputs = {on_device},
         .outputs = {device_alloc((size_t)output->bytes)},
         .workspace = device_alloc(tw_plan_workspace_bytes(plan)),

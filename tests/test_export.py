@@ -91,6 +91,7 @@ def install_with_examples(*options):
     source, rpath = ROOT / "examples/first_plan.c", f"-Wl,-rpath,{library.parent}"
     run("cc", "-Wall", "-Wextra", "-Werror", source, *flags.split(), rpath, "-o", "first", **bare)
 
+    assert "libtilewright.so.1\n" in run(program("objdump"), "-p", "first").stdout
     symbols = run(program("nm"), "--dynamic", "--defined-only", library).stdout
     header = (prefix / "include/tilewright.h").read_text()
     declared = re.findall(r"^TW_API [^(]*\b(tw_\w+)\(", header, re.MULTILINE)

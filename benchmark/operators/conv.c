@@ -57,8 +57,6 @@ static int conv_neighbours(const tw_task *task, tw_problem *problems)
 {
     for (int i = 0; i < CHANGE_COUNT; ++i) {
         tw_problem *p = &problems[i];
-        *p = task->problem;
-        p->is_view = false;
         p->batch = changes[i].batch;
         p->groups = tw_shortened(p->groups, 8, 8);
         p->channels = p->groups * (tw_shortened(task->facts[TW_FACT_GROUP_CHANNELS], 32, 64) +
@@ -77,10 +75,9 @@ static int conv_neighbours(const tw_task *task, tw_problem *problems)
 
 static int gemm_neighbours(const tw_task *task, tw_problem *problems)
 {
+    (void)task;
     for (int i = 0; i < CHANGE_COUNT; ++i) {
         tw_problem *p = &problems[i];
-        *p = task->problem;
-        p->is_view = false;
         p->m = tw_shortened(p->m, 48, 64) + changes[i].growth;
         p->n = tw_shortened(p->n, 32, 64) + changes[i].filters;
         p->k = tw_shortened(p->k, 96, 64) + changes[i].channels;

@@ -57,8 +57,6 @@ static int neighbours(const tw_task *task, tw_problem *problems)
     enum { COUNT = sizeof changes / sizeof *changes };
     for (int i = 0; i < COUNT; ++i) {
         tw_problem *p = &problems[i];
-        *p = task->problem;
-        p->is_view = false;
         p->batch = changes[i].batch;
         p->channels = tw_shortened(p->channels, 16, 32) + changes[i].channels;
         for (int axis = 0; axis < task->axes; ++axis) {

@@ -74,6 +74,7 @@ static void shorten(tw_problem *p, bool reduced, int64_t most)
 
 static int neighbours(const tw_task *task, tw_problem *problems)
 {
+    (void)task;
     /* Many short reductions show a dropped term; a few long ones, how the pieces are joined. */
     static const struct {
         int64_t outputs, terms, kept_growth, reduced_growth;
@@ -81,8 +82,6 @@ static int neighbours(const tw_task *task, tw_problem *problems)
     enum { COUNT = sizeof changes / sizeof *changes };
     for (int i = 0; i < COUNT; ++i) {
         tw_problem *p = &problems[i];
-        *p = task->problem;
-        p->is_view = false;
         shorten(p, false, changes[i].outputs);
         shorten(p, true, changes[i].terms);
         int64_t growth[] = {changes[i].kept_growth, changes[i].reduced_growth};

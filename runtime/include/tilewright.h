@@ -1,4 +1,14 @@
-/* Tilewright's C interface. Valid as C11 and as C++. */
+/* Tilewright's C interface. Valid as C11 and as C++.
+ *
+ * A program that was built with this header works with every later libtilewright.so.1:
+ *
+ *   - No function, constant or field goes away, or changes its type, value or place.
+ *   - Structures grow only at their ends. Those that a caller allocates begin with struct_size,
+ *     and the library touches no more than that; a field that the caller lacks counts as zero.
+ *   - Enumerations may gain values, so take any status but TW_OK for a failure.
+ *
+ * Which kernel a problem gets may change, and with it the workspace and the rounding of sums. So
+ * may the words of names, reasons and messages. */
 #ifndef TILEWRIGHT_H
 #define TILEWRIGHT_H
 
@@ -85,7 +95,7 @@ typedef enum tw_switch { TW_DEFAULT = 0, TW_ON = 1, TW_OFF = 2 } tw_switch;
 
 /* What to compute. Start from all zeros, set struct_size, and then the fields that the operator
  * takes: a zero stands for the default. Per-axis arrays begin with the outermost spatial axis.
- * Later versions only append fields. */
+ * Other fields, and the rest of each array, must stay zero. */
 typedef struct tw_problem {
     size_t struct_size; /* sizeof(tw_problem) */
     int32_t op;         /* tw_op */
@@ -126,7 +136,8 @@ typedef struct tw_problem {
     int64_t m, n, k;
 } tw_problem;
 
-/* An input or output of a problem. Axes are in logical order; strides count elements. */
+/* An input or output of a problem. Axes are in logical order; strides count elements. Only
+ * the library makes these. */
 typedef struct tw_tensor {
     int32_t dtype; /* tw_dtype */
     int32_t rank;
@@ -138,15 +149,17 @@ typedef struct tw_tensor {
 /* The device memory of one run. Pooling reads inputs[0], and writes values to outputs[0] and
  * indices to outputs[1]. Its backward pass reads the gradient from inputs[0] and those indices from
  * inputs[1]. A reduction is like pooling. Convolution and GEMM read the input (or A), the weights
- * (or B) and the bias, in that order. */
+ * (or B) and the bias, in that order. No output, nor the workspace, may overlap another buffer. */
 typedef struct tw_buffers {
+    size_t struct_size; /* sizeof(tw_buffers) */
     const void *inputs[TW_MAX_TENSORS];
     void *outputs[TW_MAX_TENSORS];
-    void *workspace;
+    void *workspace; /* Aligned to 16 bytes. */
     size_t workspace_bytes;
 } tw_buffers;
 
-/* Fills *problem from text such as "op=pool dtype=fp16 layout=nhwc channels=64 size=56x56 ...". */
+/* Fills *problem from text such as "op=pool dtype=fp16 layout=nhwc channels=64 size=56x56 ...".
+ * Its struct_size must be set. On failure it stays as it was. */
 TW_API tw_status tw_problem_parse(const char *text, tw_problem *problem);
 
 /* A problem with its kernel. Immutable once created; threads may share it. */
@@ -176,8 +189,9 @@ TW_API tw_choice tw_plan_choice(const tw_plan *plan);
 TW_API const char *tw_plan_reason(const tw_plan *plan);
 
 /* Enqueues the kernel on a hipStream_t or cudaStream_t, without allocating or waiting. On the CPU
- * the stream is ignored, and the work is done on return. Buffers that are not aligned as the kernel
- * needs go to the generic one. */
+ * the stream is ignored, and the work is done on return. The stream and the buffers must be those
+ * of the thread's current device. Buffers that are not aligned as the kernel needs go to the
+ * generic one; 64 bytes are always enough. */
 TW_API tw_status tw_plan_run(const tw_plan *plan, const tw_buffers *buffers, void *stream);
 
 /* Accepts NULL. */

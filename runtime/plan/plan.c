@@ -1,7 +1,7 @@
 #include "plan/plan.h"
 
 #include "device/launch.h"
-#include "problem/error.h"
+#include "problem/abi.h"
 
 #include <stdlib.h>
 
@@ -79,15 +79,17 @@ static tw_status check_workspace(const tw_plan *plan, const tw_buffers *buffers)
 
 tw_status tw_plan_run(const tw_plan *plan, const tw_buffers *buffers, void *stream)
 {
-    if (!plan || !buffers)
-        return tw_fail(TW_INVALID_ARGUMENT, "%s is a null pointer", plan ? "buffers" : "plan");
+    if (!plan)
+        return tw_fail(TW_INVALID_ARGUMENT, "the plan is a null pointer");
+    tw_buffers own;
+    TW_TRY(tw_adopt_buffers(&own, buffers));
     const tw_task *task = &plan->task;
     uintptr_t address_bits = 0;
     for (int i = 0; i < task->input_count; ++i)
-        TW_TRY(check_buffer("inputs", i, &task->inputs[i], buffers->inputs[i], &address_bits));
+        TW_TRY(check_buffer("inputs", i, &task->inputs[i], own.inputs[i], &address_bits));
     for (int i = 0; i < task->output_count; ++i)
-        TW_TRY(check_buffer("outputs", i, &task->outputs[i], buffers->outputs[i], &address_bits));
-    TW_TRY(check_workspace(plan, buffers));
+        TW_TRY(check_buffer("outputs", i, &task->outputs[i], own.outputs[i], &address_bits));
+    TW_TRY(check_workspace(plan, &own));
     const bool is_aligned = address_bits % plan->kernel->alignment == 0;
-    return tw_launch_task(is_aligned ? plan->kernel : plan->generic, task, buffers, stream);
+    return tw_launch_task(is_aligned ? plan->kernel : plan->generic, task, &own, stream);
 }

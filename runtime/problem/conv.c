@@ -150,7 +150,6 @@ tw_status tw_resolve_conv(tw_task *task)
     int64_t *facts = task->facts, output[TW_MAX_AXES] = {0};
     task->axes = tw_layout_axes(p->layout);
     p->groups = p->groups ? p->groups : 1;
-    p->ceil_mode = TW_DEFAULT;
     for (int axis = 0; axis < task->axes; ++axis)
         p->stride[axis] = p->stride[axis] ? p->stride[axis] : 1;
     TW_TRY(check_groups(p, "channels", p->channels));

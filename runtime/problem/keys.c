@@ -1,9 +1,6 @@
 #include "problem/keys.h"
 
-#include <ctype.h>
-#include <errno.h>
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -184,40 +181,6 @@ tw_status tw_parse_word(int op, const char *key_name, const char *text, int32_t 
     return reject_word(k, text);
 }
 
-/* Reads a decimal number at *text, and moves past it. */
-static bool take_integer(const char **text, int64_t *value)
-{
-    const char *digits = *text + (**text == '-' || **text == '+');
-    if (!isdigit((unsigned char)*digits))
-        return false;
-    char *end = NULL;
-    errno = 0;
-    *value = strtoll(*text, &end, 10);
-    *text = end;
-    return errno == 0;
-}
-
-bool tw_parse_integer(const char *text, int64_t *value)
-{
-    return take_integer(&text, value) && *text == '\0';
-}
-
-/* Reads "3", "3x5" or "3, 5". Returns how many numbers there are, or 0 for any other text. */
-static int parse_list(const char *text, int64_t values[TW_MAX_RANK])
-{
-    for (int count = 0; count < TW_MAX_RANK;) {
-        text += strspn(text, " ");
-        if (!take_integer(&text, &values[count++]))
-            return 0;
-        text += strspn(text, " ");
-        if (*text == '\0')
-            return count;
-        if (!strchr("xX,", *text++))
-            return 0;
-    }
-    return 0;
-}
-
 static tw_status check_range(const key *k, int64_t value)
 {
     if (value < k->least)
@@ -236,7 +199,7 @@ static tw_status set_field(tw_problem *problem, const key *k, const char *text)
         return tw_parse_word(problem->op, k->name, text, field);
 
     int64_t values[TW_MAX_RANK];
-    const int given = parse_list(text, values);
+    const int given = tw_parse_list(text, values);
     if (k->kind == SHAPE || k->kind == AXES)
         *(k->kind == SHAPE ? &problem->rank : &problem->axis_count) = given;
     const int wanted = value_count(problem, k);
@@ -269,7 +232,7 @@ static tw_status reject_missing(const key *k)
 
 tw_status tw_problem_from_settings(const tw_setting *settings, size_t count, tw_problem *problem)
 {
-    *problem = (tw_problem){.struct_size = sizeof *problem};
+    *problem = (tw_problem){.struct_size = problem->struct_size};
     const tw_setting *const end = settings + count;
     for (const tw_setting *setting = settings; setting < end && !problem->op; ++setting)
         if (strcmp(setting->key, "op") == 0)
@@ -280,7 +243,7 @@ tw_status tw_problem_from_settings(const tw_setting *settings, size_t count, tw_
     const char *given[KEY_COUNT] = {0};
     for (const tw_setting *setting = settings; setting < end; ++setting) {
         const key *k = find_key(problem->op, setting->key);
-        if (!k)
+        if (!k || k->offset >= problem->struct_size)
             return tw_reject(setting->key, "%s has no key '%.80s'", name_of(ops, problem->op),
                              setting->key);
         if (given[k - keys])
@@ -301,34 +264,6 @@ tw_status tw_problem_from_settings(const tw_setting *settings, size_t count, tw_
     return TW_OK;
 }
 
-tw_status tw_problem_parse(const char *text, tw_problem *problem)
-{
-    if (!text || !problem)
-        return tw_fail(TW_INVALID_ARGUMENT, "the %s is a null pointer", text ? "problem" : "text");
-    char copy[TW_PROBLEM_TEXT_BYTES];
-    const size_t length = strlen(text);
-    if (length >= sizeof copy)
-        return tw_fail(TW_INVALID_ARGUMENT, "a problem's text must be under %zu bytes",
-                       sizeof copy);
-    memcpy(copy, text, length + 1);
-
-    static const char blanks[] = " \t\r\n";
-    tw_setting settings[TW_PROBLEM_TEXT_BYTES / 2];
-    size_t count = 0;
-    for (char *next = copy + strspn(copy, blanks); *next; next += strspn(next, blanks)) {
-        char *setting = next;
-        next += strcspn(next, blanks);
-        if (*next)
-            *next++ = '\0';
-        char *equals = strchr(setting, '=');
-        if (!equals)
-            return tw_fail(TW_INVALID_ARGUMENT, "expected key=value, not '%.80s'", setting);
-        *equals = '\0';
-        settings[count++] = (tw_setting){setting, equals + 1};
-    }
-    return tw_problem_from_settings(settings, count, problem);
-}
-
 static tw_status check_field(const tw_problem *problem, const key *k, bool required)
 {
     if (k->kind == WORD) {
@@ -346,27 +281,55 @@ static tw_status check_field(const tw_problem *problem, const key *k, bool requi
     return TW_OK;
 }
 
-tw_status tw_check_fields(const tw_problem *problem)
-{
-    TW_TRY(check_field(problem, keys, true));
-    if (problem->op == TW_REDUCE && (problem->rank < 1 || problem->rank > TW_MAX_RANK))
-        return tw_reject("shape", "rank must be from 1 to %d, not %" PRId32, TW_MAX_RANK,
-                         problem->rank);
-    if (problem->op == TW_REDUCE &&
-        (problem->axis_count < 0 || problem->axis_count > problem->rank))
-        return tw_reject("axes", "there are %" PRId32 " axes to reduce, but the shape has %" PRId32,
-                         problem->axis_count, problem->rank);
-    for (const key *k = keys + 1; k < keys + KEY_COUNT; ++k)
-        if (k->kind != BOTH_PADS && is_among(k->taken_by, problem->op))
-            TW_TRY(check_field(problem, k, is_among(k->required_by, problem->op)));
-    return TW_OK;
-}
-
 static bool has_nonzero(const int64_t *values, int count)
 {
     while (count > 0 && values[count - 1] == 0)
         --count;
     return count > 0;
+}
+
+/* What has no meaning must be zero: it is most likely a mistake, and may get a meaning later. */
+static tw_status check_unused(const tw_problem *problem, const key *k)
+{
+    const int room = k->kind == NUMBER ? 1 : k->kind == PER_AXIS ? TW_MAX_AXES : TW_MAX_RANK;
+    const void *field = field_of(problem, k);
+    if (!find_key(problem->op, k->name)) {
+        if (k->kind == WORD ? *(const int32_t *)field != 0 : has_nonzero(field, room))
+            return tw_reject(k->name, "%s has no %s, so that field must be zero",
+                             name_of(ops, problem->op), k->name);
+        return TW_OK;
+    }
+    if (k->kind == WORD)
+        return TW_OK;
+    if (k->kind == PER_LOGICAL && !problem->is_view && has_nonzero(field, room))
+        return tw_reject(k->name, "strides are set, but is_view is not");
+    const int used = value_count(problem, k);
+    if (has_nonzero((const int64_t *)field + used, room - used))
+        return tw_reject(k->name, "%s has more values than the %d that %s calls for", k->name, used,
+                         k->kind == AXES            ? "axis_count"
+                         : problem->op == TW_REDUCE ? "rank"
+                                                    : "the layout");
+    return TW_OK;
+}
+
+tw_status tw_check_fields(const tw_problem *problem)
+{
+    TW_TRY(check_field(problem, keys, true));
+    if (problem->op != TW_REDUCE && (problem->rank || problem->axis_count))
+        return tw_reject("shape", "only reduce has a rank and an axis_count; they must be zero");
+    if (problem->op == TW_REDUCE && (problem->rank < 1 || problem->rank > TW_MAX_RANK))
+        return tw_reject("shape", "rank must be from 1 to %d, not %" PRId32, TW_MAX_RANK,
+                         problem->rank);
+    if (problem->axis_count < 0 || problem->axis_count > problem->rank)
+        return tw_reject("axes", "there are %" PRId32 " axes to reduce, but the shape has %" PRId32,
+                         problem->axis_count, problem->rank);
+    for (const key *k = keys + 1; k < keys + KEY_COUNT; ++k)
+        if (k->kind != BOTH_PADS && is_among(k->taken_by, problem->op))
+            TW_TRY(check_field(problem, k, is_among(k->required_by, problem->op)));
+    for (const key *k = keys + 1; k < keys + KEY_COUNT; ++k)
+        if (k->kind != BOTH_PADS)
+            TW_TRY(check_unused(problem, k));
+    return TW_OK;
 }
 
 void tw_append_task(tw_text *text, const tw_task *task)

@@ -11,10 +11,11 @@ typedef struct tw_setting {
     const char *key, *value;
 } tw_setting;
 
-/* Reads settings, in any order, into a problem. */
+/* Reads settings, in any order, into a problem whose struct_size is set. */
 tw_status tw_problem_from_settings(const tw_setting *settings, size_t count, tw_problem *problem);
 
-/* Checks each field alone: that it is in range, and present if the operator requires it. */
+/* Checks each field alone: that it is in range, present if the operator requires it, and zero if
+ * the operator does not take it. */
 tw_status tw_check_fields(const tw_problem *problem);
 
 /* Writes the text of a task. Tasks that mean the same have the same text. */
@@ -30,5 +31,7 @@ const char *tw_word_for(int op, const char *key_name, int32_t value);
 
 /* A whole decimal number, with nothing before or after it. */
 bool tw_parse_integer(const char *text, int64_t *value);
+/* Reads "3", "3x5" or "3, 5". Returns how many numbers there are, or 0 for any other text. */
+int tw_parse_list(const char *text, int64_t values[TW_MAX_RANK]);
 
 #endif

@@ -1,3 +1,4 @@
+#include "problem/abi.h"
 #include "problem/keys.h"
 #include "problem/operators.h"
 
@@ -10,9 +11,6 @@ static tw_status (*const resolvers[])(tw_task *) = {
     [TW_REDUCE] = tw_resolve_reduce, [TW_CONV] = tw_resolve_conv,
     [TW_GEMM] = tw_resolve_gemm,
 };
-
-/* The size of tw_problem in the first release: no caller's is smaller. */
-static const size_t first_problem_size = offsetof(tw_problem, k) + sizeof(int64_t);
 
 static int64_t bytes_moved(const tw_tensor *tensors, int count)
 {
@@ -27,14 +25,8 @@ static int64_t bytes_moved(const tw_tensor *tensors, int count)
 
 tw_status tw_task_from_problem(const tw_problem *problem, tw_task *task)
 {
-    if (!problem)
-        return tw_fail(TW_INVALID_ARGUMENT, "the problem is a null pointer");
-    if (problem->struct_size < first_problem_size || problem->struct_size > sizeof *problem)
-        return tw_fail(TW_INVALID_ARGUMENT,
-                       "struct_size is %zu; set it to sizeof(tw_problem), which is %zu here",
-                       problem->struct_size, sizeof *problem);
     memset(task, 0, sizeof *task);
-    memcpy(&task->problem, problem, problem->struct_size);
+    TW_TRY(tw_adopt_problem(&task->problem, problem));
     task->problem.struct_size = sizeof *problem;
 
     TW_TRY(tw_check_fields(&task->problem));
@@ -51,7 +43,7 @@ tw_status tw_task_from_problem(const tw_problem *problem, tw_task *task)
 
 tw_status tw_task_from_text(const char *text, tw_task *task)
 {
-    tw_problem problem;
+    tw_problem problem = {.struct_size = sizeof problem};
     TW_TRY(tw_problem_parse(text, &problem));
     return tw_task_from_problem(&problem, task);
 }

@@ -11,7 +11,7 @@ size_t tw_task_size(void)
 
 tw_status tw_task_from_settings(const tw_setting *settings, size_t count, tw_task *task)
 {
-    tw_problem problem;
+    tw_problem problem = {.struct_size = sizeof problem};
     TW_TRY(tw_problem_from_settings(settings, count, &problem));
     return tw_task_from_problem(&problem, task);
 }

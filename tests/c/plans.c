@@ -13,10 +13,11 @@ enum { THREADS = 8, RUNS = 20, INPUTS = 2 * 9 * 11 * 8, OUTPUTS = 2 * 5 * 6 * 8 
 static const char text[] =
     "op=pool dtype=fp32 layout=nhwc batch=2 channels=8 size=9x11 mode=max window=3 stride=2 pad=1";
 
-static tw_problem problem;
+static tw_problem problem = {.struct_size = sizeof problem};
 static tw_plan *plan;
 static _Alignas(64) float input[INPUTS + 1], expected[OUTPUTS];
 
+#define BUFFERS(...) ((tw_buffers){sizeof(tw_buffers), __VA_ARGS__})
 #define REQUIRE(condition) require(condition, #condition)
 #define REFUSED(call, words) \
     REQUIRE((call) == TW_INVALID_ARGUMENT && strstr(tw_last_error(), words))
@@ -45,19 +46,29 @@ static void try_bad_problems(void)
     REFUSED(tw_plan_create(&problem, NULL), "null pointer");
     REFUSED(tw_problem_parse(NULL, &problem), "null pointer");
     REFUSED(tw_problem_parse(text, NULL), "null pointer");
-    REFUSED(planned((tw_problem){0}), "struct_size");
+    REFUSED(planned((tw_problem){0}), "sizeof(tw_problem)");
+    REFUSED(tw_problem_parse(text, &(tw_problem){0}), "sizeof(tw_problem)");
+    REFUSED(tw_problem_parse("op=gemm", &problem), "dtype is missing");
+    REQUIRE(problem.op == TW_POOL);
 
-    tw_problem changed = problem;
-    changed.dtype = 99;
-    REFUSED(planned(changed), "99 is not a known dtype");
-    changed = problem;
-    changed.op = -1;
-    REFUSED(planned(changed), "-1 is not a known op");
+    tw_problem changed;
+#define PLANNED_WITH(field, value) (changed = problem, changed.field = (value), planned(changed))
+    REFUSED(PLANNED_WITH(dtype, 99), "99 is not a known dtype");
+    REFUSED(PLANNED_WITH(op, -1), "-1 is not a known op");
     changed = problem;
     changed.batch = changed.channels = changed.size[0] = INT64_C(1) << 40;
     REFUSED(planned(changed), "the limit is 2^52");
     changed.batch = INT64_MAX;
     REFUSED(planned(changed), "batch must be at most");
+
+    REFUSED(PLANNED_WITH(filters, 4), "pool has no filters");
+    REFUSED(PLANNED_WITH(bias, TW_ON), "pool has no bias");
+    REFUSED(PLANNED_WITH(axis_count, 99), "only reduce has");
+    REFUSED(PLANNED_WITH(size[2], 5), "size has more values than the 2 that the layout calls for");
+    REFUSED(PLANNED_WITH(strides[0], 1), "is_view is not");
+    REQUIRE(tw_problem_parse("op=reduce dtype=fp32 shape=4x5 mode=sum", &changed) == TW_OK);
+    changed.axes[0] = 1;
+    REFUSED(planned(changed), "the 0 that axis_count calls for");
 
     /* Whatever stands in any one field, there is a plan or a message. */
     static const int64_t extremes[] = {-1, 0, INT32_MAX, INT64_C(1) << 47, INT64_MAX, INT64_MIN};
@@ -77,12 +88,14 @@ static void try_bad_problems(void)
 
 static void try_bad_runs(void)
 {
-    const tw_buffers good = {.inputs = {input}, .outputs = {expected}};
+    const tw_buffers good = BUFFERS(.inputs = {input}, .outputs = {expected});
     REFUSED(tw_plan_run(NULL, &good, NULL), "plan is a null pointer");
     REFUSED(tw_plan_run(plan, NULL, NULL), "buffers is a null pointer");
-    REFUSED(tw_plan_run(plan, &(tw_buffers){.outputs = {expected}}, NULL), "inputs[0] is a null");
-    REFUSED(tw_plan_run(plan, &(tw_buffers){.inputs = {input}}, NULL), "outputs[0] is a null");
-    const tw_buffers odd = {.inputs = {(char *)input + 1}, .outputs = {expected}};
+    REFUSED(tw_plan_run(plan, &(tw_buffers){.inputs = {input}}, NULL), "sizeof(tw_buffers)");
+    REFUSED(tw_plan_run(plan, &(tw_buffers){.struct_size = sizeof good + 8}, NULL), "older than");
+    REFUSED(tw_plan_run(plan, &BUFFERS(.outputs = {expected}), NULL), "inputs[0] is a null");
+    REFUSED(tw_plan_run(plan, &BUFFERS(.inputs = {input}), NULL), "outputs[0] is a null");
+    const tw_buffers odd = BUFFERS(.inputs = {(char *)input + 1}, .outputs = {expected});
     REFUSED(tw_plan_run(plan, &odd, NULL), "not aligned to its elements");
 
     tw_plan_destroy(NULL);
@@ -111,9 +124,9 @@ static void try_workspace_and_alignment(void)
     static _Alignas(64) float output[OUTPUTS];
     tw_plan *own = NULL;
     REQUIRE(tw_plan_with_kernel(&plan->task, &kernel, &own) == TW_OK);
-    tw_buffers buffers = {{input}, {output}, NULL, sizeof workspace};
+    tw_buffers buffers = BUFFERS({input}, {output}, NULL, sizeof workspace);
     REFUSED(tw_plan_run(own, &buffers, NULL), "has 0 bytes, but the plan needs 64");
-    buffers = (tw_buffers){{input}, {output}, workspace, sizeof workspace - 1};
+    buffers = BUFFERS({input}, {output}, workspace, sizeof workspace - 1);
     REFUSED(tw_plan_run(own, &buffers, NULL), "has 63 bytes, but the plan needs 64");
     ++buffers.workspace_bytes;
     REQUIRE(tw_plan_run(own, &buffers, NULL) == TW_DEVICE_ERROR);
@@ -129,7 +142,7 @@ static void try_workspace_and_alignment(void)
 static void *share_the_plan(void *number)
 {
     _Alignas(64) float output[OUTPUTS];
-    const tw_buffers buffers = {.inputs = {input}, .outputs = {output}};
+    const tw_buffers buffers = BUFFERS(.inputs = {input}, .outputs = {output});
     tw_problem changed = problem;
     changed.dtype = 100 + *(int *)number;
     char own_error[16];
@@ -150,7 +163,7 @@ int main(void)
     for (int i = 0; i < INPUTS; ++i)
         input[i] = (float)(i * 37 % 101 + 1);
     REQUIRE(tw_problem_parse(text, &problem) == TW_OK && tw_plan_create(&problem, &plan) == TW_OK);
-    REQUIRE(tw_plan_run(plan, &(tw_buffers){.inputs = {input}, .outputs = {expected}}, 0) == TW_OK);
+    REQUIRE(tw_plan_run(plan, &BUFFERS(.inputs = {input}, .outputs = {expected}), 0) == TW_OK);
     printf("%d %s: %s\n", tw_plan_choice(plan), tw_plan_kernel_name(plan), tw_plan_reason(plan));
 
     pthread_t threads[THREADS];

@@ -24,7 +24,7 @@ int main(void)
     puts(tw_plan_kernel_name(plan));
 
     float sum = 0;
-    tw_buffers buffers = {.inputs = {ones}, .outputs = {&sum}};
+    tw_buffers buffers = {.struct_size = sizeof buffers, .inputs = {ones}, .outputs = {&sum}};
     puts(tw_plan_run(plan, &buffers, NULL) == TW_OK ? "no error" : tw_last_error());
     buffers.workspace_bytes = tw_plan_workspace_bytes(plan);
     buffers.workspace = malloc(buffers.workspace_bytes);

@@ -46,11 +46,15 @@ class Buffers(ctypes.Structure):
     """tw_buffers."""
 
     _fields_ = (
+        ("struct_size", ctypes.c_size_t),
         ("inputs", ctypes.c_void_p * MAX_TENSORS),
         ("outputs", ctypes.c_void_p * MAX_TENSORS),
         ("workspace", ctypes.c_void_p),
         ("workspace_bytes", ctypes.c_size_t),
     )
+
+    def __init__(self, *fields: object) -> None:
+        super().__init__(ctypes.sizeof(self), *fields)
 
 
 class _CNeed(ctypes.Structure):
