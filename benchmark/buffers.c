@@ -3,12 +3,25 @@
 #include "device/device.h"
 #include "operator.h"
 #include "problem/error.h"
+#include "room.h"
 #include "sweep.h"
 
 #include <stdlib.h>
 
+/* Not every block is foreseen: a workspace, say. Smaller ones are not worth the time to ask. */
+enum { LARGE_BLOCK_BYTES = 64 << 20 };
+
+tw_status tw_require_room(double bytes)
+{
+    int64_t free_bytes = 0;
+    TW_TRY(tw_device_free_bytes(&free_bytes));
+    return tw_check_room(bytes, free_bytes);
+}
+
 tw_status tw_arena_alloc(tw_arena *arena, int64_t bytes, void **memory)
 {
+    if (bytes >= LARGE_BLOCK_BYTES)
+        TW_TRY(tw_require_room((double)bytes));
     void **blocks = (void **)realloc((void *)arena->blocks, (arena->count + 1) * sizeof *blocks);
     if (!blocks)
         return tw_fail(TW_OUT_OF_MEMORY, "out of memory");
@@ -24,21 +37,6 @@ void tw_arena_release(tw_arena *arena)
         tw_device_free(arena->blocks[i]);
     free((void *)arena->blocks);
     *arena = (tw_arena){0};
-}
-
-tw_status tw_require_room(const tw_task *task, int copies)
-{
-    tw_device_info device;
-    TW_TRY(tw_device_query(&device));
-    double bytes = 0;
-    for (int i = 0; i < TW_MAX_TENSORS; ++i)
-        bytes += (double)task->inputs[i].bytes + (double)task->outputs[i].bytes;
-    if (bytes * copies > (double)device.memory_bytes)
-        return tw_fail(TW_OUT_OF_MEMORY,
-                       "the problem's tensors take %.1f GB, and measuring it takes %d times that, "
-                       "but the device has %.1f GB",
-                       bytes / 1e9, copies, (double)device.memory_bytes / 1e9);
-    return TW_OK;
 }
 
 static int64_t at_least_one(int64_t value)

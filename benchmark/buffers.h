@@ -14,9 +14,8 @@ typedef struct tw_arena {
 tw_status tw_arena_alloc(tw_arena *arena, int64_t bytes, void **memory);
 void tw_arena_release(tw_arena *arena);
 
-/* Refuses a task of which `copies` times the tensors exceed the device's memory. Linux would grant
- * such allocations and then kill the process. */
-tw_status tw_require_room(const tw_task *task, int copies);
+/* Fails unless the device has this many bytes free. */
+tw_status tw_require_room(double bytes);
 
 /* The inputs of a task, as a recipe. */
 typedef struct tw_inputs {

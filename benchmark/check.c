@@ -4,6 +4,7 @@
 #include "device/launch.h"
 #include "operator.h"
 #include "problem/keys.h"
+#include "room.h"
 
 #include <stdlib.h>
 
@@ -76,6 +77,7 @@ static tw_status prepare_trial(trial *t)
     if (t->is_ready)
         return TW_OK;
     clear_trial(t);
+    TW_TRY(tw_require_room(tw_checker_bytes(&t->task)));
     void *scratch = NULL;
     TW_TRY(tw_arena_alloc(&t->arena, sizeof *t->scratch, &scratch));
     t->scratch = scratch;
@@ -207,7 +209,6 @@ tw_status tw_check(tw_checker *checker, const tw_kernel *kernel, tw_verdict *ver
 tw_status tw_checker_create(const tw_task *task, tw_checker **checker)
 {
     *checker = NULL;
-    TW_TRY(tw_require_room(task, TW_PATTERN_COUNT + 1));
     TW_TRY(tw_device_open());
     tw_checker *made = calloc(1, sizeof *made);
     if (!made)

@@ -3,12 +3,13 @@
 #include "buffers.h"
 #include "device/launch.h"
 #include "problem/error.h"
+#include "room.h"
 #include "sweep.h"
 
 #include <math.h>
 #include <stdlib.h>
 
-enum { MAX_SETS = 64, CACHES_TO_COVER = 5, MAX_STEPS = 1024, COPIES = 2 };
+enum { MAX_STEPS = 1024, COPIES = 2 };
 
 /* Long enough that starting a replay, some microseconds, does not show in the result. */
 static const double shortest_replay_microseconds = 1000;
@@ -18,9 +19,9 @@ struct tw_timer {
     int set_count;
     bool is_warm;
     tw_arena arena, workspace_arena;
-    tw_buffers sets[MAX_SETS];
+    tw_buffers sets[TW_MAX_SETS];
     int64_t copy_bytes;
-    void *copy_from[MAX_SETS], *copy_to[MAX_SETS];
+    void *copy_from[TW_MAX_SETS], *copy_to[TW_MAX_SETS];
 };
 
 typedef struct rival {
@@ -70,21 +71,17 @@ tw_status tw_timer_create(const tw_task *task, bool warm, tw_timer **timer)
     *timer = NULL;
     tw_device_info device;
     TW_TRY(tw_device_query(&device));
-    const double caches = (double)(task->bytes + 1) / (double)device.cache_bytes;
-    /* With one set, a launch could start on what the one before left in the cache. */
-    const double wanted =
-        caches > 4 * CACHES_TO_COVER ? 1 : fmax(2, ceil(CACHES_TO_COVER / caches));
-    const int set_count = warm ? 1 : (int)fmin(wanted, MAX_SETS);
-    /* Each set has its copy, and a checker holds as much beside it. */
-    TW_TRY(tw_require_room(task, 2 * set_count + TW_PATTERN_COUNT + 1));
+    const double wanted = warm ? 1 : tw_cold_sets(task, device.cache_bytes);
+    const int set_count = (int)fmin(wanted, TW_MAX_SETS);
     TW_TRY(tw_device_open());
+    TW_TRY(tw_require_room(tw_timer_bytes(task, set_count)));
 
     tw_timer *made = calloc(1, sizeof *made);
     if (!made)
         return tw_fail(TW_OUT_OF_MEMORY, "no memory for the timer");
     made->task = *task;
     made->set_count = set_count;
-    made->is_warm = warm || wanted > MAX_SETS;
+    made->is_warm = warm || wanted > TW_MAX_SETS;
     made->copy_bytes = task->bytes / 32 * 16 + 16; /* Read once and written once. */
     tw_status status = TW_OK;
     for (int set = 0; set < set_count && status == TW_OK; ++set)

@@ -12,8 +12,8 @@ typedef struct tw_device_info {
     char architecture[64]; /* As in a target: sm_90, gfx942, avx2. */
     int compute_units;     /* On the CPU, threads. */
     int64_t cache_bytes;   /* Of the last level. */
-    int64_t memory_bytes;
-    int visible_count; /* Of such devices, this one included. */
+    int64_t memory_bytes;  /* No more than this is free. */
+    int visible_count;     /* Of such devices, this one included. */
     bool is_simulated;
 } tw_device_info;
 
@@ -28,6 +28,8 @@ bool tw_device_admits(const char *chip);
 tw_status tw_device_open(void);
 void *tw_device_stream(void);
 
+tw_status tw_device_free_bytes(int64_t *bytes);
+
 /* Aligned to 256 bytes. */
 tw_status tw_device_alloc(size_t bytes, void **memory);
 void tw_device_free(void *memory);
@@ -41,7 +43,7 @@ tw_status tw_device_upload(void *to, const void *from, size_t bytes);
 tw_status tw_device_download(void *to, const void *from, size_t bytes);
 tw_status tw_device_wait(void);
 
-/* Passes on the status of a kernel's launch function, with the driver's reason if it failed. */
+/* Passes on the status of a kernel's launch function, with the reason if it failed. */
 tw_status tw_device_launched(tw_status status);
 
 /* Asks for threads to run in the opposite order. Only the simulator can oblige. */

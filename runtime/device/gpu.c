@@ -75,6 +75,14 @@ void *tw_device_stream(void)
     return stream;
 }
 
+tw_status tw_device_free_bytes(int64_t *bytes)
+{
+    size_t unused = 0, total = 0;
+    TW_TRY(checked(GPU(MemGetInfo)(&unused, &total), "asking for the GPU's free memory"));
+    *bytes = (int64_t)unused;
+    return TW_OK;
+}
+
 tw_status tw_device_alloc(size_t bytes, void **memory)
 {
     char action[64];

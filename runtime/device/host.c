@@ -1,13 +1,13 @@
 /* device.h for the CPU and the simulator, where every call is done when it returns. */
 #define _GNU_SOURCE
 #include "device/device.h"
+#include "device/host_memory.h"
 #include "problem/error.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
-#include <unistd.h>
 
 #ifdef _OPENMP
 #include <omp.h>
@@ -85,7 +85,7 @@ tw_status tw_device_query(tw_device_info *info)
     *info = (tw_device_info){.compute_units = thread_count(),
                              .visible_count = 1,
                              .cache_bytes = last_level_cache_bytes(),
-                             .memory_bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE)};
+                             .memory_bytes = tw_host_free_bytes("")};
     read_product(info);
     snprintf(info->architecture, sizeof info->architecture, "%s", instruction_set());
 #ifdef TW_SIM_HOST
@@ -102,6 +102,12 @@ tw_status tw_device_open(void)
 void *tw_device_stream(void)
 {
     return NULL;
+}
+
+tw_status tw_device_free_bytes(int64_t *bytes)
+{
+    *bytes = tw_host_free_bytes("");
+    return TW_OK;
 }
 
 tw_status tw_device_alloc(size_t bytes, void **memory)

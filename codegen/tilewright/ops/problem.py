@@ -64,8 +64,8 @@ class _CNeed(ctypes.Structure):
 @functools.cache
 def _library() -> ctypes.CDLL:
     toolchain = host_toolchain()
-    sources = toolchain.sources("problem") + resources.files("runtime/python/describe.c")
-    library = ctypes.CDLL(str(toolchain.build(sources, shared=True)))
+    own = resources.files("runtime/python/describe.c", "benchmark/room.c")
+    library = ctypes.CDLL(str(toolchain.build(toolchain.sources("problem") + own, shared=True)))
     for name in ("tw_last_error", "tw_last_error_key", "tw_word_for"):
         getattr(library, name).restype = ctypes.c_char_p
     library.tw_task_size.restype = ctypes.c_size_t
@@ -153,6 +153,11 @@ class Problem:
         if _library().tw_check_needs(self.task, array, ctypes.c_size_t(len(needs))):
             return str(_last_error())
         return None
+
+    def lack_of_room(self, cache_bytes: int, free_bytes: int) -> str | None:
+        """Why the problem cannot be checked and timed on such a device; None if it can."""
+        sizes = map(ctypes.c_int64, (cache_bytes, free_bytes))
+        return str(_last_error()) if _library().tw_check_room_to_tune(self.task, *sizes) else None
 
 
 def _setting_text(value: object) -> str:
