@@ -45,6 +45,7 @@ tw_status tw_device_wait(void);
 
 /* Passes on the status of a kernel's launch function, with the reason if it failed. */
 tw_status tw_device_launched(tw_status status);
+#define TW_LAUNCH_REFUSED "the device cannot launch this kernel on a problem of this size"
 
 /* Asks for threads to run in the opposite order. Only the simulator can oblige. */
 void tw_device_reverse_threads(bool reversed);

@@ -12,39 +12,50 @@ struct tw_replay {
     GPU(GraphExec_t) graph;
 };
 
+/* Without a driver, CUDA would call it too old, and HIP would give only the name of a constant. */
+static const char *cause_of(GPU(Error_t) error)
+{
+    int version = 0;
+    if (error == GPU(ErrorNoDevice))
+        return "none is visible, or its driver is not loaded";
+    if (error == GPU(ErrorInsufficientDriver) && GPU(DriverGetVersion)(&version) == GPU(Success) &&
+        version == 0)
+        return "no " GPU_VENDOR " driver is installed";
+    return GPU(GetErrorString)(error);
+}
+
 static tw_status checked(GPU(Error_t) error, const char *action)
 {
     if (error == GPU(Success))
         return TW_OK;
-    (void)GPU(GetLastError)(); /* Or the next launch would report it again. */
+    (void)GPU(GetLastError)(); /* Or the caller's next check would take it for its own. */
     const bool is_refusal =
         error == GPU(ErrorInvalidConfiguration) || error == GPU(ErrorLaunchOutOfResources);
     return tw_fail(error == GPU_OUT_OF_MEMORY ? TW_OUT_OF_MEMORY
                    : is_refusal               ? TW_UNSUPPORTED
                                               : TW_DEVICE_ERROR,
-                   "%s: %s", action, GPU(GetErrorString)(error));
+                   "%s: %s", action, cause_of(error));
 }
 
-static tw_status find_device(int *device)
+static tw_status count_devices(int *count)
 {
-    int count = 0;
-    TW_TRY(checked(GPU(GetDeviceCount)(&count), "no usable " GPU_VENDOR " GPU"));
-    if (count == 0)
-        return tw_fail(TW_DEVICE_ERROR, "no usable " GPU_VENDOR " GPU: none is visible");
-    return checked(GPU(GetDevice)(device), "choosing the GPU");
+    const GPU(Error_t) error = GPU(GetDeviceCount)(count);
+    return checked(error == GPU(Success) && *count == 0 ? GPU(ErrorNoDevice) : error,
+                   "no usable " GPU_VENDOR " GPU");
 }
 
 tw_status tw_device_query(tw_device_info *info)
 {
-    int device = 0;
+    int count = 0, device = 0;
     gpu_properties properties;
-    TW_TRY(find_device(&device));
+    TW_TRY(count_devices(&count));
+    TW_TRY(checked(GPU(GetDevice)(&device), "choosing the GPU"));
     TW_TRY(checked(GPU(GetDeviceProperties)(&properties, device), "describing the GPU"));
     *info = (tw_device_info){.compute_units = properties.multiProcessorCount,
                              .cache_bytes = properties.l2CacheSize,
-                             .memory_bytes = (int64_t)properties.totalGlobalMem};
+                             .memory_bytes = (int64_t)properties.totalGlobalMem,
+                             .visible_count = count};
     snprintf(info->product, sizeof info->product, "%s", properties.name);
-    TW_TRY(checked(GPU(GetDeviceCount)(&info->visible_count), "counting GPUs"));
     gpu_architecture(&properties, info->architecture, sizeof info->architecture);
 #ifdef TW_HIP
     /* HIP reports only the L2, but behind it most chips have up to 256 MiB of Infinity Cache. */
@@ -63,8 +74,8 @@ tw_status tw_device_open(void)
 {
     if (ended)
         return TW_OK;
-    int device = 0;
-    TW_TRY(find_device(&device));
+    int count = 0;
+    TW_TRY(count_devices(&count));
     TW_TRY(checked(GPU(StreamCreateWithFlags)(&stream, GPU(StreamNonBlocking)), "opening the GPU"));
     TW_TRY(checked(GPU(EventCreate)(&started), "creating an event"));
     return checked(GPU(EventCreate)(&ended), "creating an event");
@@ -128,10 +139,12 @@ tw_status tw_device_wait(void)
 
 tw_status tw_device_launched(tw_status status)
 {
-    if (status == TW_OK)
-        return TW_OK;
-    TW_TRY(checked(GPU(GetLastError)(), "launching the kernel"));
-    return tw_fail(status, "launching the kernel failed");
+    if (status == TW_UNSUPPORTED)
+        return tw_fail(status, TW_LAUNCH_REFUSED);
+    /* Only after a call of ours has failed is the runtime's last error not the caller's. */
+    if (status == TW_DEVICE_ERROR)
+        TW_TRY(checked(GPU(GetLastError)(), "launching the kernel"));
+    return status;
 }
 
 void tw_device_reverse_threads(bool reversed)
@@ -147,7 +160,10 @@ static tw_status capture(tw_replay_step enqueue, void *context, int steps, GPU(G
         status = enqueue(context, step);
     /* The capture has to end even after a failure, or the stream stays unusable. */
     const GPU(Error_t) error = GPU(StreamEndCapture)(stream, graph);
-    return status != TW_OK ? status : checked(error, "capturing");
+    if (status == TW_OK)
+        return checked(error, "capturing");
+    (void)GPU(GetLastError)();
+    return status;
 }
 
 tw_status tw_replay_record(tw_replay_step enqueue, void *context, int steps, tw_replay **replay)

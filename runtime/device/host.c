@@ -161,7 +161,7 @@ tw_status tw_device_wait(void)
 
 tw_status tw_device_launched(tw_status status)
 {
-    return status;
+    return status == TW_UNSUPPORTED ? tw_fail(status, TW_LAUNCH_REFUSED) : status;
 }
 
 void tw_device_reverse_threads(bool reversed)

@@ -12,7 +12,8 @@ typedef struct tw_kernel {
     size_t need_count;
     size_t alignment;                               /* Of every buffer, in bytes. */
     size_t (*workspace_bytes)(const tw_task *task); /* NULL if it needs none. */
-    /* Enqueues the work. The task meets the needs, and its output is not empty. */
+    /* Enqueues the work. The task meets the needs, and its output is not empty. The statuses
+     * are those of tw_launch. */
     tw_status (*launch)(const tw_task *task, const tw_buffers *buffers, void *stream);
 } tw_kernel;
 

@@ -8,6 +8,8 @@
  *   TW_KERNEL(entry, thread, args_type, block_size)
  *                                defines `entry`, each of whose threads runs thread(args, self)
  *   tw_launch(TW_ENTRY(entry), grid, &args, stream)
+ *                                TW_UNSUPPORTED if the grid is too large for the target, and
+ *                                TW_DEVICE_ERROR if a call to its runtime failed
  *
  * GPUs, and the simulator in their place, add the raw instructions that vector_gpu.h rests on, and
  *
@@ -55,12 +57,13 @@ typedef struct tw_thread {
 } tw_thread;
 
 typedef struct tw_grid {
-    uint32_t blocks, block_size, shared_bytes;
+    int64_t blocks; /* Along x alone: y and z end at 65,535. */
+    uint32_t block_size, shared_bytes;
 } tw_grid;
 
 static inline tw_grid tw_grid_of(int64_t blocks, int block_size, int64_t shared_bytes)
 {
-    const tw_grid grid = {(uint32_t)blocks, (uint32_t)block_size, (uint32_t)shared_bytes};
+    const tw_grid grid = {blocks, (uint32_t)block_size, (uint32_t)shared_bytes};
     return grid;
 }
 

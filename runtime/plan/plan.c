@@ -91,5 +91,8 @@ tw_status tw_plan_run(const tw_plan *plan, const tw_buffers *buffers, void *stre
         TW_TRY(check_buffer("outputs", i, &task->outputs[i], own.outputs[i], &address_bits));
     TW_TRY(check_workspace(plan, &own));
     const bool is_aligned = address_bits % plan->kernel->alignment == 0;
-    return tw_launch_task(is_aligned ? plan->kernel : plan->generic, task, &own, stream);
+    const tw_status status =
+        is_aligned ? tw_launch_task(plan->kernel, task, &own, stream) : TW_UNSUPPORTED;
+    /* The generic kernel's grid is within every device's limits. */
+    return status == TW_UNSUPPORTED ? tw_launch_task(plan->generic, task, &own, stream) : status;
 }

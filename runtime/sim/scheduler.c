@@ -251,12 +251,9 @@ static void run_block(void)
 tw_status tw_launch(tw_entry entry, tw_grid grid, void *args, void *stream)
 {
     (void)stream;
-    if (grid.blocks == 0 || grid.block_size == 0 || grid.block_size > LARGEST_BLOCK ||
-        (uint64_t)grid.blocks * grid.block_size > UINT32_MAX || grid.shared_bytes > TW_SHARED_BYTES)
-        return tw_fail(TW_UNSUPPORTED,
-                       "the chip cannot launch %u blocks of %u threads with %u bytes of shared "
-                       "memory",
-                       grid.blocks, grid.block_size, grid.shared_bytes);
+    if (grid.blocks < 1 || grid.block_size == 0 || grid.block_size > LARGEST_BLOCK ||
+        grid.blocks > UINT32_MAX / grid.block_size || grid.shared_bytes > TW_SHARED_BYTES)
+        return TW_UNSUPPORTED;
     /* Of its exact size, so that AddressSanitizer sees an access past its end. */
     if (posix_memalign(&sim.shared, 16, grid.shared_bytes) != 0)
         return tw_fail(TW_OUT_OF_MEMORY, "no memory for a block's shared memory");
@@ -264,7 +261,7 @@ tw_status tw_launch(tw_entry entry, tw_grid grid, void *args, void *stream)
     sim.args = args;
     sim.block_size = grid.block_size;
     for (uint32_t turn = 0; turn < grid.blocks; ++turn) {
-        sim.block = in_order(turn, grid.blocks);
+        sim.block = in_order(turn, (uint32_t)grid.blocks);
         memset(sim.shared, sim.reversed ? ~POISON : POISON, grid.shared_bytes);
         run_block();
     }

@@ -110,10 +110,12 @@ static size_t some_workspace(const tw_task *task)
     return 64;
 }
 
+static tw_status launch_status;
+
 static tw_status launch_in_vain(const tw_task *task, const tw_buffers *buffers, void *stream)
 {
     (void)task, (void)buffers, (void)stream;
-    return TW_DEVICE_ERROR;
+    return launch_status;
 }
 
 static void try_workspace_and_alignment(void)
@@ -129,10 +131,14 @@ static void try_workspace_and_alignment(void)
     buffers = BUFFERS({input}, {output}, workspace, sizeof workspace - 1);
     REFUSED(tw_plan_run(own, &buffers, NULL), "has 63 bytes, but the plan needs 64");
     ++buffers.workspace_bytes;
+    launch_status = TW_UNSUPPORTED; /* As for a grid that is too large. */
+    REQUIRE(tw_plan_run(own, &buffers, NULL) == TW_OK && output[0] == expected[0]);
+    launch_status = TW_DEVICE_ERROR;
     REQUIRE(tw_plan_run(own, &buffers, NULL) == TW_DEVICE_ERROR);
 
     memmove(input + 1, input, INPUTS * sizeof *input);
     buffers.inputs[0] = input + 1;
+    memset(output, 0, sizeof output);
     REQUIRE(tw_plan_run(own, &buffers, NULL) == TW_OK);
     for (int i = 0; i < OUTPUTS; ++i)
         REQUIRE(output[i] == expected[i]);

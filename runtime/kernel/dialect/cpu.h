@@ -33,11 +33,13 @@ typedef void (*tw_entry)(const void *args, uint32_t block);
 static inline tw_status tw_launch(tw_entry entry, tw_grid grid, void *args, void *stream)
 {
     (void)stream;
+    if (grid.blocks > UINT32_MAX)
+        return TW_UNSUPPORTED;
 #ifdef _OPENMP
 #pragma omp parallel for schedule(static) if (grid.blocks > 1)
 #endif
-    for (uint32_t block = 0; block < grid.blocks; ++block)
-        entry(args, block);
+    for (int64_t block = 0; block < grid.blocks; ++block)
+        entry(args, (uint32_t)block);
     return TW_OK;
 }
 

@@ -24,11 +24,13 @@ typedef const void *tw_entry;
 
 static inline tw_status tw_launch(tw_entry entry, tw_grid grid, void *args, void *stream)
 {
+    if (grid.blocks > INT32_MAX)
+        return TW_UNSUPPORTED;
     /* A kernel must ask before it uses more than 48 KiB. */
     if (grid.shared_bytes > 48 * 1024 &&
         cudaFuncSetAttribute(entry, cudaFuncAttributeMaxDynamicSharedMemorySize, TW_SHARED_BYTES))
         return TW_DEVICE_ERROR;
-    return cudaLaunchKernel(entry, dim3(grid.blocks), dim3(grid.block_size), &args,
+    return cudaLaunchKernel(entry, dim3((uint32_t)grid.blocks), dim3(grid.block_size), &args,
                             grid.shared_bytes, (cudaStream_t)stream)
                ? TW_DEVICE_ERROR
                : TW_OK;

@@ -39,7 +39,9 @@ typedef const void *tw_entry;
 
 static inline tw_status tw_launch(tw_entry entry, tw_grid grid, void *args, void *stream)
 {
-    const dim3 blocks = {grid.blocks, 1, 1}, block_size = {grid.block_size, 1, 1};
+    if (grid.blocks > UINT32_MAX / grid.block_size) /* HIP counts a grid's threads in 32 bits. */
+        return TW_UNSUPPORTED;
+    const dim3 blocks = {(uint32_t)grid.blocks, 1, 1}, block_size = {grid.block_size, 1, 1};
     return hipLaunchKernel(entry, blocks, block_size, &args, grid.shared_bytes, (hipStream_t)stream)
                ? TW_DEVICE_ERROR
                : TW_OK;
