@@ -2,14 +2,13 @@
 
 #include "check.h"
 #include "device/device.h"
+#include "exit_status.h"
 #include "operator.h"
 #include "options.h"
 #include "problem/keys.h"
 #include "timer.h"
 
 #include <stdio.h>
-
-enum { EXIT_DONE, EXIT_WRONG, EXIT_BAD_INPUT, EXIT_UNSUPPORTED, EXIT_FAULT };
 
 typedef struct findings {
     tw_device_info device;
@@ -99,20 +98,16 @@ int tw_benchmark_command(const tw_kernel *kernel, int argc, char **argv)
     tw_status status = tw_read_options(kernel, argc, argv, &options);
     if (status == TW_OK && options.wants_help) {
         tw_print_help(kernel, &options);
-        return EXIT_DONE;
+        return TW_EXIT_DONE;
     }
     if (status == TW_OK)
         status = run(kernel, &options, &found);
-    if (status != TW_OK) {
-        fprintf(stderr, "error: %s\n", tw_last_error());
-        return status == TW_INVALID_ARGUMENT ? EXIT_BAD_INPUT
-               : status == TW_UNSUPPORTED    ? EXIT_UNSUPPORTED
-                                             : EXIT_FAULT;
-    }
+    if (status != TW_OK)
+        return tw_report_failure(status);
 
     (options.json ? print_json : print_lines)(kernel, &options, &found);
     if (!tw_verdict_is_wrong(&found.verdict))
-        return EXIT_DONE;
+        return TW_EXIT_DONE;
     fprintf(stderr, "wrong: %s\n", found.verdict.reason);
-    return EXIT_WRONG;
+    return TW_EXIT_WRONG;
 }

@@ -4,8 +4,7 @@
 #include "kernel/descriptor.h"
 #include "kernel/dialect.h"
 
-/* Checks and times a kernel as its command line asks. Returns the exit status: 0 done, 1 wrong
- * result, 2 bad input, 3 unsupported, 4 device fault. */
+/* Checks and times a kernel as its command line asks. Returns the exit status. */
 TW_EXTERN_C int tw_benchmark_command(const tw_kernel *kernel, int argc, char **argv);
 
 #endif

@@ -1,6 +1,7 @@
 /* tilewright_check: checks an exported library on the device at hand, through its plans. */
 #include "check.h"
 #include "device/device.h"
+#include "exit_status.h"
 #include "plan/catalogue.h"
 #include "timer.h"
 
@@ -8,7 +9,6 @@
 #include <string.h>
 #include <time.h>
 
-enum { EXIT_DONE, EXIT_WRONG, EXIT_BAD_INPUT, EXIT_UNSUPPORTED, EXIT_FAULT };
 enum { WARMUPS = 2, ROUNDS = 15, TIMED_PLANS = 1000 };
 
 static const char usage[] = "usage: tilewright_check [--time] [PROBLEM...]\n"
@@ -134,24 +134,20 @@ int main(int argc, char **argv)
 {
     if (argc > 1 && strcmp(argv[1], "--help") == 0) {
         fputs(usage, stdout);
-        return EXIT_DONE;
+        return TW_EXIT_DONE;
     }
     const bool is_timed = argc > 1 && strcmp(argv[1], "--time") == 0;
     const size_t first = is_timed ? 2 : 1, given = (size_t)argc - first;
-    int outcome = EXIT_DONE;
+    int outcome = TW_EXIT_DONE;
     for (size_t i = 0; i < (given ? given : tw_exported.count); ++i) {
         tw_verdict verdict = {0};
         const char *text = given ? argv[first + i] : tw_exported.listings[i].text;
         const tw_status status = examine(text, is_timed, &verdict);
         fflush(stdout);
-        if (status != TW_OK) {
-            fprintf(stderr, "error: %s\n", tw_last_error());
-            return status == TW_INVALID_ARGUMENT ? EXIT_BAD_INPUT
-                   : status == TW_UNSUPPORTED    ? EXIT_UNSUPPORTED
-                                                 : EXIT_FAULT;
-        }
+        if (status != TW_OK)
+            return tw_report_failure(status);
         if (tw_verdict_is_wrong(&verdict))
-            outcome = EXIT_WRONG;
+            outcome = TW_EXIT_WRONG;
     }
     return outcome;
 }

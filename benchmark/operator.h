@@ -44,11 +44,4 @@ extern const tw_operator tw_pool_operator, tw_pool_bwd_operator, tw_reduce_opera
  * which is then scaled once and rounded to `dtype`. */
 tw_tolerance tw_sum_tolerance(int dtype, int64_t terms, double magnitude);
 
-/* Takes whole periods off `length` while it stays above `least`. What divides both the length and
- * the period still divides the result, so a kernel that took the one takes the other. */
-int64_t tw_shortened(int64_t length, int64_t least, int64_t period);
-
-/* As in "NHWC = 1x16x16x32". */
-void tw_append_image_shape(tw_text *text, int layout, const tw_tensor *tensor);
-
 #endif

@@ -45,8 +45,6 @@ static tw_status read_number(const char *name, const char *text, int64_t least, 
 static tw_status set_option(tw_options *options, tw_problem *problem, const char *name,
                             const char *text)
 {
-    if (strcmp(name, "problem") == 0)
-        return tw_problem_parse(text, problem);
     if (strcmp(name, "timing") == 0) {
         for (options->timing = TW_TIME_COLD; options->timing <= TW_TIME_NONE; ++options->timing)
             if (strcmp(text, timings[options->timing]) == 0)
@@ -66,15 +64,9 @@ static tw_status set_option(tw_options *options, tw_problem *problem, const char
     return tw_fail(TW_INVALID_ARGUMENT, "unknown flag -%s; --help lists them", name);
 }
 
-tw_status tw_read_options(const tw_kernel *kernel, int argc, char **argv, tw_options *options)
+/* Reads -problem alone, or else all the other flags, which change that problem. */
+static tw_status read_flags(int argc, char **argv, bool wants_problem, tw_options *options)
 {
-    *options = (tw_options){.verify = 1, .warmup = 5, .repeat = 20, .log = 1};
-    TW_TRY(tw_task_from_text(kernel->example, &options->task));
-    for (int i = 1; i < argc; ++i)
-        options->wants_help |= strcmp(argv[i], "--help") == 0;
-    if (options->wants_help)
-        return TW_OK;
-
     tw_problem problem = options->task.problem;
     for (int i = 1; i < argc; ++i) {
         const size_t dashes = strspn(argv[i], "-");
@@ -85,9 +77,24 @@ tw_status tw_read_options(const tw_kernel *kernel, int argc, char **argv, tw_opt
         snprintf(name, sizeof name, "%.*s", (int)strcspn(flag, "="), flag);
         if (!equals && i + 1 == argc)
             return tw_fail(TW_INVALID_ARGUMENT, "-%s needs a value; --help lists the flags", name);
-        TW_TRY(set_option(options, &problem, name, equals ? equals + 1 : argv[++i]));
+        const char *value = equals ? equals + 1 : argv[++i];
+        if ((strcmp(name, "problem") == 0) == wants_problem)
+            TW_TRY(wants_problem ? tw_problem_parse(value, &problem)
+                                 : set_option(options, &problem, name, value));
     }
     return tw_task_from_problem(&problem, &options->task);
+}
+
+tw_status tw_read_options(const tw_kernel *kernel, int argc, char **argv, tw_options *options)
+{
+    *options = (tw_options){.verify = 1, .warmup = 5, .repeat = 20, .log = 1};
+    TW_TRY(tw_task_from_text(kernel->example, &options->task));
+    for (int i = 1; i < argc; ++i)
+        options->wants_help |= strcmp(argv[i], "--help") == 0;
+    if (options->wants_help)
+        return TW_OK;
+    TW_TRY(read_flags(argc, argv, true, options));
+    return read_flags(argc, argv, false, options);
 }
 
 static void print_flag(const char *name, int64_t value, const char *meaning)

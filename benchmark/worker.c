@@ -14,10 +14,10 @@
 #define _GNU_SOURCE
 #include "check.h"
 #include "device/device.h"
+#include "module.h"
 #include "room.h"
 #include "timer.h"
 
-#include <dlfcn.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -27,11 +27,8 @@
 
 enum { SCREENING_ROUNDS = 5, FINAL_ROUNDS = 15 };
 
-/* A module's one export. It returns NULL for a name that it does not hold. */
-typedef const tw_kernel *(*module_lookup)(const char *name);
-
 typedef struct module {
-    module_lookup lookup;
+    tw_module_lookup lookup;
     struct module *next;
 } module;
 
@@ -69,15 +66,12 @@ static tw_status set_problem(worker *w, const char *text, tw_text *answer)
 
 static tw_status load_module(worker *w, const char *path, tw_text *answer)
 {
-    void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
-    void *symbol = library ? dlsym(library, "tw_module_kernel") : NULL;
-    if (!symbol)
-        return tw_fail(TW_INVALID_ARGUMENT, "%s", dlerror());
+    tw_module_lookup lookup = NULL;
+    TW_TRY(tw_load_module(path, &lookup));
     module *loaded = malloc(sizeof *loaded);
     if (!loaded)
         return tw_fail(TW_OUT_OF_MEMORY, "out of memory");
-    memcpy((void *)&loaded->lookup, (const void *)&symbol, sizeof symbol);
-    loaded->next = w->modules;
+    *loaded = (module){lookup, w->modules};
     w->modules = loaded;
     tw_append(answer, "ok");
     return TW_OK;

@@ -35,6 +35,27 @@ static void read_arguments(int argc, char **argv, long *values)
     }
 }
 
+static tw_problem problem_of(const long *a)
+{
+    return (tw_problem){
+        .struct_size = sizeof(tw_problem),
+        .op = TW_CONV,
+        .dtype = a[DTYPE] ? TW_FP16 : TW_FP32,
+        .layout = a[IN_LAYOUT] ? TW_NHWC : TW_NCHW,
+        .weight_layout = a[WEIGHT_LAYOUT] ? TW_NHWC : TW_NCHW,
+        .output_layout = a[OUT_LAYOUT] ? TW_NHWC : TW_NCHW,
+        .batch = a[N],
+        .filters = a[K],
+        .channels = a[C],
+        .size = {a[HI], a[WI]},
+        .window = {a[Y], a[X]},
+        .stride = {a[SY], a[SX]},
+        .dilation = {a[DY], a[DX]},
+        .pad_left = {a[LEFT_Y], a[LEFT_X]},
+        .pad_right = {a[RIGHT_Y], a[RIGHT_X]},
+    };
+}
+
 /* A tensor's elements as they are stored: on the device, and as floats on the host. */
 typedef struct tensor {
     const tw_tensor *form;
@@ -142,23 +163,7 @@ int main(int argc, char **argv)
 {
     long a[COUNT];
     read_arguments(argc, argv, a);
-    const tw_problem problem = {
-        .struct_size = sizeof problem,
-        .op = TW_CONV,
-        .dtype = a[DTYPE] ? TW_FP16 : TW_FP32,
-        .layout = a[IN_LAYOUT] ? TW_NHWC : TW_NCHW,
-        .weight_layout = a[WEIGHT_LAYOUT] ? TW_NHWC : TW_NCHW,
-        .output_layout = a[OUT_LAYOUT] ? TW_NHWC : TW_NCHW,
-        .batch = a[N],
-        .filters = a[K],
-        .channels = a[C],
-        .size = {a[HI], a[WI]},
-        .window = {a[Y], a[X]},
-        .stride = {a[SY], a[SX]},
-        .dilation = {a[DY], a[DX]},
-        .pad_left = {a[LEFT_Y], a[LEFT_X]},
-        .pad_right = {a[RIGHT_Y], a[RIGHT_X]},
-    };
+    const tw_problem problem = problem_of(a);
     tw_plan *plan = NULL;
     require(tw_plan_create(&problem, &plan));
     printf("Kernel: %s (%s)\n", tw_plan_kernel_name(plan), tw_plan_reason(plan));

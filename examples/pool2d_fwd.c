@@ -32,6 +32,24 @@ static void read_arguments(int argc, char **argv, long *values)
     }
 }
 
+static tw_problem problem_of(const long *a)
+{
+    return (tw_problem){
+        .struct_size = sizeof(tw_problem),
+        .op = TW_POOL,
+        .dtype = TW_FP16,
+        .layout = TW_NHWC,
+        .mode = TW_MAX,
+        .batch = a[N],
+        .channels = a[C],
+        .size = {a[HI], a[WI]},
+        .window = {a[Y], a[X]},
+        .stride = {a[SY], a[SX]},
+        .pad_left = {a[LEFT_Y], a[LEFT_X]},
+        .pad_right = {a[RIGHT_Y], a[RIGHT_X]},
+    };
+}
+
 /* Orders as the numbers do. */
 static int rank_of(uint16_t half)
 {
@@ -84,20 +102,7 @@ int main(int argc, char **argv)
 {
     long a[COUNT];
     read_arguments(argc, argv, a);
-    const tw_problem problem = {
-        .struct_size = sizeof problem,
-        .op = TW_POOL,
-        .dtype = TW_FP16,
-        .layout = TW_NHWC,
-        .mode = TW_MAX,
-        .batch = a[N],
-        .channels = a[C],
-        .size = {a[HI], a[WI]},
-        .window = {a[Y], a[X]},
-        .stride = {a[SY], a[SX]},
-        .pad_left = {a[LEFT_Y], a[LEFT_X]},
-        .pad_right = {a[RIGHT_Y], a[RIGHT_X]},
-    };
+    const tw_problem problem = problem_of(a);
     tw_plan *plan = NULL;
     require(tw_plan_create(&problem, &plan));
     printf("Kernel: %s (%s)\n", tw_plan_kernel_name(plan), tw_plan_reason(plan));

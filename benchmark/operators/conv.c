@@ -1,6 +1,6 @@
 /* operator.h for convolution and GEMM. */
 #include "../operator.h"
-#include "image_flags.h"
+#include "images.h"
 #include "problem/keys.h"
 
 #include <inttypes.h>
@@ -109,11 +109,7 @@ static void print_conv(const tw_task *task, const char *kernel)
     tw_append(&text, "\n  Output: ");
     tw_append_image_shape(&text, (int)task->facts[TW_FACT_OUTPUT_LAYOUT], &task->outputs[0]);
     tw_append(&text, "\n  Window: ");
-    tw_append_list(&text, p->window, task->axes, "x");
-    tw_append(&text, ", stride: ");
-    tw_append_list(&text, p->stride, task->axes, "x");
-    tw_append(&text, ", dilation: ");
-    tw_append_list(&text, p->dilation, task->axes, "x");
+    tw_append_window(&text, task);
     printf("%s, groups: %" PRId64 "\n", bytes, p->groups);
 }
 

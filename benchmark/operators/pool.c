@@ -1,10 +1,8 @@
 /* operator.h for pooling. */
 #include "../operator.h"
-#include "image_flags.h"
-#include "problem/keys.h"
+#include "images.h"
 #include "reference/reference.h"
 
-#include <ctype.h>
 #include <stdio.h>
 
 static int64_t taps(const tw_task *task)
@@ -42,11 +40,6 @@ static tw_tolerance gradient_tolerance(const tw_task *task, tw_pattern pattern)
                             is_exact ? 0 : 3.0 * (double)overlap(task));
 }
 
-int64_t tw_shortened(int64_t length, int64_t least, int64_t period)
-{
-    return length > least ? least + (length - least) % period : length;
-}
-
 static int neighbours(const tw_task *task, tw_problem *problems)
 {
     /* clang-format off */
@@ -82,22 +75,6 @@ static const tw_flag flags[] = {
     {0},
 };
 
-void tw_append_image_shape(tw_text *text, int layout, const tw_tensor *tensor)
-{
-    for (const char *letter = tw_word_for(TW_POOL, "layout", layout); *letter; ++letter)
-        tw_append(text, "%c", toupper(*letter));
-    tw_append(text, " = ");
-    if (!tw_is_channels_last(layout)) {
-        tw_append_list(text, tensor->shape, tensor->rank, "x");
-        return;
-    }
-    tw_append_list(text, tensor->shape, 1, "");
-    tw_append(text, "x");
-    tw_append_list(text, tensor->shape + 2, tensor->rank - 2, "x");
-    tw_append(text, "x");
-    tw_append_list(text, tensor->shape + 1, 1, "");
-}
-
 static void print(const tw_task *task, const char *kernel)
 {
     const tw_problem *p = &task->problem;
@@ -110,15 +87,10 @@ static void print(const tw_task *task, const char *kernel)
     tw_append(&text, "\n  Output: ");
     tw_append_image_shape(&text, p->layout, is_forward ? task->outputs : task->inputs);
     tw_append(&text, "\n  Window: ");
-    if (task->facts[TW_FACT_ADAPTIVE]) {
+    if (task->facts[TW_FACT_ADAPTIVE])
         tw_append(&text, "adaptive");
-    } else {
-        tw_append_list(&text, p->window, task->axes, "x");
-        tw_append(&text, ", stride: ");
-        tw_append_list(&text, p->stride, task->axes, "x");
-        tw_append(&text, ", dilation: ");
-        tw_append_list(&text, p->dilation, task->axes, "x");
-    }
+    else
+        tw_append_window(&text, task);
     puts(bytes);
 }
 

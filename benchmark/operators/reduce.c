@@ -1,5 +1,4 @@
 /* operator.h for reductions. */
-#include "../buffers.h"
 #include "../operator.h"
 #include "kernel/reduce_limits.h"
 #include "problem/keys.h"
@@ -13,20 +12,14 @@ static int64_t terms(const tw_task *task)
     return task->facts[TW_FACT_REDUCED_ITEMS];
 }
 
-static bool is_extreme(const tw_task *task)
-{
-    const int mode = task->problem.mode;
-    return mode == TW_MAX || mode == TW_MIN || mode == TW_AMAX;
-}
-
 /* A reduction's input has no channels, so its outputs take their place. */
 static void fit_filling(const tw_task *task, int input, tw_filling *filling)
 {
     (void)input;
     const tw_axes kept = tw_reduction_of(task).kept;
-    filling->role = task->problem.mode == TW_PROD ? TW_FACTORS
-                    : is_extreme(task)            ? TW_CONTENDERS
-                                                  : TW_TERMS;
+    filling->role = task->problem.mode == TW_PROD       ? TW_FACTORS
+                    : tw_is_extreme(task->problem.mode) ? TW_CONTENDERS
+                                                        : TW_TERMS;
     /* The flavours of special values then go by output. */
     filling->channel_step = kept.step[0] > 0 ? kept.step[0] : 1;
     filling->channels = kept.length[0] > 0 ? kept.length[0] : 1;
@@ -36,7 +29,7 @@ static void fit_filling(const tw_task *task, int input, tw_filling *filling)
 static tw_tolerance tolerance(const tw_task *task, tw_pattern pattern)
 {
     const int dtype = task->problem.dtype, mode = task->problem.mode;
-    if (is_extreme(task) || dtype == TW_INT8 || terms(task) == 0)
+    if (tw_is_extreme(mode) || dtype == TW_INT8 || terms(task) == 0)
         return (tw_tolerance){0, 0};
     /* Sums are blocked: a thread adds up a bounded chain, and a short tree joins the chains. */
     const int64_t depth = (terms(task) < TW_LONGEST_CHAIN ? terms(task) : TW_LONGEST_CHAIN) + 16;

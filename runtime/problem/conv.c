@@ -86,7 +86,7 @@ static int64_t tensor_reach(const tw_task *task)
     for (int i = 0; i < 3; ++i)
         if ((double)tw_tensor_elements(tensors[i]) > reach)
             reach = (double)tw_tensor_elements(tensors[i]);
-    return reach < 0x1p62 ? (int64_t)reach : INT64_C(1) << 62;
+    return tw_saturated(reach);
 }
 
 /* The facts of the axes must be set. */

@@ -24,4 +24,10 @@ void tw_set_axis_facts(tw_task *task, const int64_t *output);
  * tensor in no way that matters stops being one. */
 tw_status tw_apply_view(tw_problem *problem, tw_tensor *tensor);
 
+/* For a fact that is worked out in floating point because it might not fit. */
+static inline int64_t tw_saturated(double value)
+{
+    return value < 0x1p62 ? (int64_t)value : INT64_C(1) << 62;
+}
+
 #endif

@@ -5,11 +5,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-static int64_t saturated(double value)
-{
-    return value < 0x1p62 ? (int64_t)value : INT64_C(1) << 62;
-}
-
 static int64_t common_divisor(int64_t a, int64_t b)
 {
     while (b != 0) {
@@ -113,7 +108,7 @@ void tw_set_axis_facts(tw_task *task, const int64_t *output)
         facts[TW_FACT_PAD_RIGHT_D + slot] = windowed ? p->pad_right[axis] : 0;
         taps *= (double)facts[TW_FACT_WINDOW_D + slot];
     }
-    facts[TW_FACT_TAPS] = saturated(taps);
+    facts[TW_FACT_TAPS] = tw_saturated(taps);
 }
 
 /* How the fast kernels see the first input: as images whose pixels are runs of elements. */
@@ -149,9 +144,9 @@ static void set_image_facts(tw_task *task)
     facts[TW_FACT_IMAGES] = channels_last ? p->batch : p->batch * p->channels;
     facts[TW_FACT_PIXEL] = pixel;
     const int64_t extent = (facts[TW_FACT_WINDOW_W] - 1) * facts[TW_FACT_DILATION_W] + 1;
-    facts[TW_FACT_WINDOW_RUN] = saturated((double)extent * (double)pixel);
+    facts[TW_FACT_WINDOW_RUN] = tw_saturated((double)extent * (double)pixel);
     facts[TW_FACT_VECTOR_RUN] = regular ? run : 0;
-    facts[TW_FACT_IMAGE_REACH] = saturated(reach + packed_step);
+    facts[TW_FACT_IMAGE_REACH] = tw_saturated(reach + packed_step);
 }
 
 /* `indexed` is the tensor that the indices point into. */

@@ -7,11 +7,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-static bool is_extreme(int mode)
-{
-    return mode == TW_MAX || mode == TW_MIN || mode == TW_AMAX;
-}
-
 /* Lists the axes in full and in order, so that problems which mean the same are stored as one. */
 static tw_status resolve_axes(tw_problem *p)
 {
@@ -37,14 +32,14 @@ static tw_status resolve_axes(tw_problem *p)
 static tw_status resolve_mode(tw_problem *p)
 {
     const char *mode = tw_word_for(TW_REDUCE, "mode", p->mode);
-    if (p->dtype == TW_INT8 && !is_extreme(p->mode) && p->mode != TW_SUM && p->mode != TW_MEAN)
+    if (p->dtype == TW_INT8 && !tw_is_extreme(p->mode) && p->mode != TW_SUM && p->mode != TW_MEAN)
         return tw_reject("mode", "int8 has sum, mean, min, max and amax, but no %s", mode);
-    if (!is_extreme(p->mode) && p->index)
+    if (!tw_is_extreme(p->mode) && p->index)
         return tw_reject("index", "%s has no index; use mode max, min or amax", mode);
-    if (!is_extreme(p->mode) && p->propagate_nan == TW_OFF)
+    if (!tw_is_extreme(p->mode) && p->propagate_nan == TW_OFF)
         return tw_reject("propagate_nan", "only max, min and amax can skip NaN; %s keeps it", mode);
     for (int i = 0; i < p->axis_count; ++i)
-        if (is_extreme(p->mode) && p->shape[p->axes[i]] == 0)
+        if (tw_is_extreme(p->mode) && p->shape[p->axes[i]] == 0)
             return tw_reject("shape", "axis %" PRId64 " is empty, so it has no %s", p->axes[i],
                              mode);
     if (p->propagate_nan != TW_OFF || p->dtype == TW_INT8)

@@ -85,6 +85,11 @@ static inline int tw_dtype_size(int dtype)
                                                    : 1;
 }
 
+static inline bool tw_is_extreme(int mode)
+{
+    return mode == TW_MAX || mode == TW_MIN || mode == TW_AMAX;
+}
+
 static inline bool tw_is_channels_last(int layout)
 {
     return layout <= TW_NDHWC;

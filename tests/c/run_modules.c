@@ -3,9 +3,8 @@
  * INPUT is a file of doubles, or "-" to ask for the workspace alone. */
 #include "buffers.h"
 #include "device/launch.h"
-#include "problem/error.h"
+#include "module.h"
 
-#include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -49,13 +48,8 @@ static tw_status run(tw_arena *arena, const tw_kernel *kernel, const tw_task *ta
 
 static tw_status serve(tw_arena *arena, char **arguments)
 {
-    /* NOLINTNEXTLINE(clang-analyzer-optin.taint.GenericTaint): loading it is the purpose. */
-    void *module = dlopen(arguments[0], RTLD_NOW);
-    void *symbol = module ? dlsym(module, "tw_module_kernel") : NULL;
-    if (!symbol)
-        return tw_fail(TW_INVALID_ARGUMENT, "%s", dlerror());
-    const tw_kernel *(*lookup)(const char *) = NULL;
-    memcpy((void *)&lookup, (const void *)&symbol, sizeof symbol);
+    tw_module_lookup lookup = NULL;
+    TW_TRY(tw_load_module(arguments[0], &lookup));
     const tw_kernel *kernel = lookup(arguments[1]);
     tw_task task;
     TW_TRY(tw_task_from_text(arguments[2], &task));

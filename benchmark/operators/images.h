@@ -1,11 +1,23 @@
-/* The flags of every operator that moves a window over images, under Composable Kernel's names. */
-#ifndef TW_BENCHMARK_OPERATORS_IMAGE_FLAGS_H
-#define TW_BENCHMARK_OPERATORS_IMAGE_FLAGS_H
+/* What the operators that move a window over images share. */
+#ifndef TW_BENCHMARK_OPERATORS_IMAGES_H
+#define TW_BENCHMARK_OPERATORS_IMAGES_H
 
-#include "tilewright.h"
+#include "problem/error.h"
+#include "problem/task.h"
+
+/* Takes whole periods off `length` while it stays above `least`. What divides both the length and
+ * the period still divides the result, so a kernel that took the one takes the other. */
+int64_t tw_shortened(int64_t length, int64_t least, int64_t period);
+
+/* As in "NHWC = 1x16x16x32". */
+void tw_append_image_shape(tw_text *text, int layout, const tw_tensor *tensor);
+
+/* As in "3x3, stride: 2x2, dilation: 1x1". */
+void tw_append_window(tw_text *text, const tw_task *task);
 
 #define TW_AT(field) offsetof(tw_problem, field)
 
+/* Under Composable Kernel's names. */
 /* clang-format off */
 #define TW_IMAGE_FLAGS \
     {"n", "batch", TW_AT(batch), 0, 0}, \
