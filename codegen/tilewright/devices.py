@@ -22,6 +22,8 @@ class Device:
     architecture: str
     compute_units: int
     visible_count: int = field(default=1, compare=False)  # With those beside it.
+    cache_bytes: int = field(default=0, compare=False)
+    memory_bytes: int = field(default=0, compare=False)  # No more than this is free.
 
     def __str__(self) -> str:
         units = f"{self.compute_units} compute unit{'s' if self.compute_units > 1 else ''}"
@@ -46,8 +48,8 @@ def probe(platform: str, only: str | None = None) -> Device:
     )
     if done.returncode != 0:
         raise MachineError(done.stderr.strip() or f"asking for the {platform} device failed")
-    count, architecture, units, product = done.stdout.splitlines()[-4:]
-    return Device(product.strip(), architecture, int(units), int(count))
+    product, architecture, *numbers = done.stdout.splitlines()[-6:]
+    return Device(product.strip(), architecture, *map(int, numbers))
 
 
 def _present_chip(platform: str) -> str:

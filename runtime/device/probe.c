@@ -1,5 +1,4 @@
-/* Prints the first device's bytes of cache and of memory, the number of devices, and the first
- * one's architecture, compute units and product, a line each. */
+/* Prints a line for each field of the Python package's Device. */
 #include "device/device.h"
 
 #include <inttypes.h>
@@ -12,8 +11,7 @@ int main(void)
         fprintf(stderr, "%s\n", tw_last_error());
         return 1;
     }
-    printf("%" PRId64 "\n%" PRId64 "\n", info.cache_bytes, info.memory_bytes);
-    printf("%d\n%s\n%d\n%s\n", info.visible_count, info.architecture, info.compute_units,
-           info.product);
+    printf("%s\n%s\n%d\n%d\n%" PRId64 "\n%" PRId64 "\n", info.product, info.architecture,
+           info.compute_units, info.visible_count, info.cache_bytes, info.memory_bytes);
     return 0;
 }

@@ -34,6 +34,7 @@ from tilewright.results.store import DEFAULT_STORE, open_store
 from tilewright.targets import Target
 from tilewright.toolchain import toolchain_for
 from tilewright.tune.choice import Choice, Origin, choose, default_choice
+from tilewright.tune.room import require_room
 from tilewright.tune.station import setup_of
 
 
@@ -71,6 +72,7 @@ def compare(
     loaded = load_with_problems(configs, only)
     chosen = target_for(target, loaded)
     device = device_for(chosen)
+    require_room(loaded, chosen)
     jobs = expand(loaded, chosen).jobs
 
     choices = []

@@ -33,6 +33,7 @@ from tilewright.targets import Target
 from tilewright.toolchain import toolchain_for
 from tilewright.tune.budget import seconds_of
 from tilewright.tune.ledger import contests_of
+from tilewright.tune.room import require_room
 from tilewright.tune.station import Station, local_stations
 from tilewright.tune.tuner import DEFAULT_TIMEOUT, tune_on
 
@@ -77,6 +78,7 @@ def _stations(
         notify(f"target: {chosen}, on {len(stations)} workers")
         return chosen, stations
     chosen = target_for(target, configs)
+    require_room(configs, chosen)
     if chosen.platform == "cpu" and toolchain_for(chosen).lacks_openmp:
         notify("notice: the C compiler has no OpenMP, so kernels run on one thread")
     return chosen, local_stations(chosen, timeout, cleanup)
