@@ -104,10 +104,12 @@ static inline tw_status tw_pipeline_launch(tw_entry entry, tw_pipeline p, tw_con
                trims_n = p.cluster == 1 && !p.transposed_n;
     args.pixel_rows = trims_m ? tw_min(p.tile_m, conv.m) : p.tile_m + p.halo;
     args.weight_rows = trims_n ? tw_min(p.tile_n, conv.filters) : p.tile_n;
-    if (tw_hopper_prepare(entry, &multiprocessors) || tw_map_weights(p, &args) ||
+    if (tw_hopper_prepare(entry, &multiprocessors))
+        return TW_DEVICE_ERROR;
+    if (tw_map_weights(p, &args) ||
         (p.axes == 0 ? tw_map_pixel_matrix : tw_map_windows)(p, &args) ||
         (tw_stores_by_tma(p) && tw_map_output(p, &args)))
-        return TW_DEVICE_ERROR;
+        return TW_UNSUPPORTED;
     const int clusters = tw_min((int)args.jobs, block.count * multiprocessors / p.cluster);
     const tw_grid grid =
         tw_grid_of((int64_t)clusters * p.cluster, block.threads, block.shared_bytes);
