@@ -214,17 +214,10 @@ tw_status tw_checker_create(const tw_task *task, tw_checker **checker)
     if (!made)
         return tw_fail(TW_OUT_OF_MEMORY, "no memory for the checker");
 
-    tw_problem neighbours[TW_MAX_NEIGHBOURS];
-    for (tw_problem *p = neighbours; p < neighbours + TW_MAX_NEIGHBOURS; ++p) {
-        *p = task->problem;
-        p->is_view = false;
-        memset(p->strides, 0, sizeof p->strides);
-    }
-    const int count = tw_operator_of(task)->neighbours(task, neighbours);
-    made->trials[made->trial_count++].task = *task;
-    for (int i = 0; i < count; ++i)
-        if (tw_task_from_problem(&neighbours[i], &made->trials[made->trial_count].task) == TW_OK)
-            ++made->trial_count;
+    tw_task neighbours[TW_MAX_NEIGHBOURS];
+    made->trial_count = 1 + tw_neighbours_of(task, neighbours);
+    for (int i = 0; i < made->trial_count; ++i)
+        made->trials[i].task = i ? neighbours[i - 1] : *task;
 
     const tw_status status = prepare_trial(&made->trials[0]);
     if (status == TW_OK)

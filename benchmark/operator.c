@@ -12,6 +12,21 @@ const tw_operator *tw_operator_of(const tw_task *task)
     return operators[task->problem.op];
 }
 
+int tw_neighbours_of(const tw_task *task, tw_task *neighbours)
+{
+    tw_problem problems[TW_MAX_NEIGHBOURS];
+    for (tw_problem *p = problems; p < problems + TW_MAX_NEIGHBOURS; ++p) {
+        *p = task->problem;
+        p->is_view = false;
+        memset(p->strides, 0, sizeof p->strides);
+    }
+    const int count = tw_operator_of(task)->neighbours(task, problems);
+    int valid = 0;
+    for (int i = 0; i < count; ++i)
+        valid += tw_task_from_problem(&problems[i], &neighbours[valid]) == TW_OK;
+    return valid;
+}
+
 tw_tolerance tw_sum_tolerance(int dtype, int64_t terms, double magnitude)
 {
     if (dtype == TW_INT8)

@@ -37,6 +37,9 @@ typedef struct tw_operator {
 
 const tw_operator *tw_operator_of(const tw_task *task);
 
+/* Writes small tasks like this one, but of ragged sizes, and returns how many. */
+int tw_neighbours_of(const tw_task *task, tw_task *neighbours);
+
 extern const tw_operator tw_pool_operator, tw_pool_bwd_operator, tw_reduce_operator,
     tw_conv_operator, tw_gemm_operator;
 

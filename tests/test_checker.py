@@ -1,14 +1,17 @@
 """Kernels with planted faults: each gets its outcome, none wins, and the run goes on."""
 
+import ctypes
 import dataclasses
 
 import pytest
 
 from support import contest, runnable, tuned
+from tilewright.compiler.modules import build_with_benchmark, load_kernel
 from tilewright.compiler.render import render
 from tilewright.ops import OPERATORS, kernel_from_entry
 from tilewright.ops.problem import Problem
 from tilewright.results.records import Outcome
+from tilewright.toolchain import toolchain_for
 
 SHAPE = "op=pool dtype=fp16 layout=nhwc batch=2 channels=16 size=12x12 window=3 stride=2 pad=1"
 MAX = Problem.parse(f"{SHAPE} mode=max")
@@ -114,6 +117,17 @@ def test_one_element_of_a_problem_too_large_for_the_reference():
     (standing,) = tuned([contest(problem, [faulty, sound(problem)])], runnable("cpu"))
     assert results_of(standing)["speck"].detail.startswith("output[0, 4, 138, 133] is -2,")
     assert standing.winner.kernel.name == sound(problem).name
+
+
+def test_callers_error_on_the_gpu_is_neither_taken_for_ours_nor_cleared():
+    toolchain = toolchain_for(runnable("gpu"))
+    if toolchain.target.platform != "cuda":
+        pytest.skip("for want of an NVIDIA GPU")  # Before ROCm 7, any call clears HIP's.
+    c = ctypes.CDLL(str(build_with_benchmark(toolchain, "benchmark/peers.c", shared=True)))
+    kernel, is_wrong = load_kernel(toolchain, sound(MAX)), ctypes.c_bool(True)
+    error = c.cudaSetDevice(1000)
+    assert (c.tw_verify(MAX.task, kernel, ctypes.byref(is_wrong)), is_wrong.value) == (0, False)
+    assert c.cudaGetLastError() == error != 0
 
 
 def test_kernel_that_is_wrong_on_one_problem_wins_on_none():

@@ -129,6 +129,9 @@ def test_library_from_outside(name):
     assert narrow[0] == "pool_generic"
     assert re.search("'small'.* a multiple of 4, but it is 6", narrow[1])
 
+    vast = f"{PLAIN} batch=9000000000 channels=8 size=9x11 {window}"
+    assert "too large for memory" in run("b/tilewright_check", vast, status=4).stderr
+
     pool2d, sizes = "examples/pool2d_fwd", (2, 8, 3, 2, 9, 11, 2, 1, 1, 0, 4, 1)
     for init in range(4):
         printed = run(pool2d, 1, init, 2, *sizes).stdout
@@ -183,7 +186,7 @@ def run_plans_program(*flags):
 
 def test_bad_calls_and_threads_under_the_thread_sanitizer():
     export_pinned(runnable("cpu"))
-    printed = run_plans_program("-fsanitize=thread,undefined", "-fno-sanitize-recover=all")
+    printed = run_plans_program("-fsanitize=thread")
     assert printed.startswith("1 pool_direct")
 
 

@@ -56,7 +56,9 @@ def test_gpu_binary_without_a_gpu(name):
         pytest.skip("this machine has such a GPU")
     options = ("-o", "b", "--kernel", GENERAL, "--target", target, "--json")
     (built,) = json_lines(tilewright("build", write(GENERAL_CONFIG), *options))
-    assert re.match("error: no usable (AMD|NVIDIA) GPU", run(built["path"], status=4).stderr)
+    assert re.match(
+        "error: no usable (AMD|NVIDIA) GPU: .*driver", run(built["path"], status=4).stderr
+    )
     assert "-wy=2" in run(built["path"], "--help").stdout
 
 
@@ -96,6 +98,9 @@ def test_benchmark_command_line():
         "pad_right=0x2"
     ) in printed["problem"]
     assert "Verification: PASS" in run(general, "-n=0").stdout
+    whole = ("-c=4", f"-problem={printed['problem']}", "-timing=none")
+    assert "Input: NHWC = 2x7x9x4" in run(general, *whole).stdout
+    assert "too large for memory" in run(general, "-n=9000000000", "-verify=0", status=4).stderr
 
     for flag, status, message in [
         ("-n=abc", 2, "-n must be a whole number, not 'abc'"),
@@ -106,6 +111,7 @@ def test_benchmark_command_line():
         ("12", 2, "expected -key=value"),
         ("-timing=hot", 2, "cold, warm or none"),
         ("-wy=17", 2, "the window spans 17"),
+        ("-n=9000000000", 4, "the problem is too large for memory"),
         ("-c=6", 3, "a multiple of 4, but it is 6"),
     ]:
         assert message in run(general, flag, status=status).stderr

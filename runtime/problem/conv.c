@@ -21,7 +21,7 @@ static tw_status packed_tensor(int dtype, int layout, int64_t outer, int64_t inn
 static tw_status matrix(int dtype, bool is_row_major, int64_t rows, int64_t columns,
                         tw_tensor *tensor)
 {
-    if ((double)rows * (double)columns > 0x1p52)
+    if ((double)rows * (double)columns > TW_MOST_ELEMENTS)
         return tw_reject("m", "a matrix of %" PRId64 " by %" PRId64 " has over 2^52 elements", rows,
                          columns);
     *tensor = (tw_tensor){.dtype = dtype,

@@ -112,7 +112,7 @@ static const key keys[] = {
     {FIELD(activation), WORD, CONV | GEMM, 0, activations, 0, 0},
     {FIELD(weight_layout), WORD, CONV, 0, layouts, 0, 0},
     {FIELD(output_layout), WORD, CONV, 0, layouts, 0, 0},
-    {FIELD(strides), PER_LOGICAL, EVERY, 0, NULL, 0, LONG_AXIS},
+    {FIELD(strides), PER_LOGICAL, EVERY, 0, NULL, 0, TW_MOST_ELEMENTS},
 };
 enum { KEY_COUNT = sizeof keys / sizeof *keys };
 

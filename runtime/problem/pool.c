@@ -193,7 +193,7 @@ static tw_status resolve_geometry(tw_task *task, int64_t *output)
                                          : tw_resolve_windows(task, output));
     settle_switches(task);
     tw_set_axis_facts(task, output);
-    if (task->facts[TW_FACT_TAPS] > INT64_C(1) << 52)
+    if (task->facts[TW_FACT_TAPS] > TW_MOST_ELEMENTS)
         return tw_reject("window", "the window has more than 2^52 taps");
     return TW_OK;
 }

@@ -85,7 +85,7 @@ static tw_status resolve_input(tw_problem *p, tw_tensor *input)
         input->shape[axis] = p->shape[axis];
         elements *= p->shape[axis] ? (double)p->shape[axis] : 1;
     }
-    if (elements > 0x1p52)
+    if (elements > TW_MOST_ELEMENTS)
         return tw_reject("shape", "the input would have %.3g elements; the limit is 2^52",
                          elements);
     pack(input, row_major);

@@ -40,6 +40,10 @@ typedef enum tw_fact { TW_FACTS(TW_FACT_ENUMERATOR) TW_FACT_COUNT } tw_fact;
 /* No tile is longer than this on any axis; TW_FACT_IMAGE_REACH allows for it. */
 enum { TW_LONGEST_TILE = 32 };
 
+/* Of a tensor: far above any memory, and low enough that sums of sizes fit 64 bits and a double is
+ * exact. */
+#define TW_MOST_ELEMENTS (INT64_C(1) << 52)
+
 typedef struct tw_task {
     tw_problem problem;
     int axes; /* Spatial axes. */

@@ -4,9 +4,6 @@
 
 #include <string.h>
 
-/* Far above any memory, and low enough that sums of sizes fit 64 bits and a double is exact. */
-static const double largest_tensor = 0x1p52;
-
 int64_t tw_tensor_elements(const tw_tensor *tensor)
 {
     int64_t elements = 1;
@@ -21,7 +18,7 @@ static tw_status measure_bytes(tw_tensor *tensor)
     for (int axis = 0; axis < tensor->rank; ++axis)
         if (tensor->shape[axis] > 0)
             span += (double)(tensor->shape[axis] - 1) * (double)tensor->strides[axis];
-    if (span > largest_tensor)
+    if (span > TW_MOST_ELEMENTS)
         return tw_reject("strides", "the view spans %.3g elements; the limit is 2^52", span);
     tensor->bytes = tw_tensor_elements(tensor) ? (int64_t)span * tw_dtype_size(tensor->dtype) : 0;
     return TW_OK;
@@ -39,7 +36,7 @@ tw_status tw_image_tensor(const tw_problem *problem, int dtype, const int64_t *s
     double elements = 1;
     for (int axis = 0; axis < tensor->rank; ++axis)
         elements *= tensor->shape[axis] ? (double)tensor->shape[axis] : 1;
-    if (elements > largest_tensor)
+    if (elements > TW_MOST_ELEMENTS)
         return tw_reject("size", "a tensor would have %.3g elements; the limit is 2^52", elements);
 
     const bool channels_last = tw_is_channels_last(problem->layout);

@@ -1,0 +1,120 @@
+"""Sizes at which such kernels are known to break: the default kernel, the generic one, and one of
+every other algorithm that takes the problem go through the checker."""
+
+import contextlib
+import fcntl
+import subprocess
+
+import pytest
+
+from drawn import algorithms_for
+from support import runnable
+from tilewright import cache
+from tilewright.compiler.modules import ModuleBuilder, build_with_benchmark
+from tilewright.compiler.render import render
+from tilewright.config.space import shipped_candidates
+from tilewright.ops import OPERATORS
+from tilewright.ops.problem import Problem
+from tilewright.toolchain import toolchain_for
+
+POOL = "op=pool dtype=fp16 mode=max"
+BACK = "op=pool_bwd dtype=fp16"
+REDUCE = "op=reduce dtype=fp16"
+CONV = "op=conv dtype=fp16"
+GEMM = "op=gemm dtype=fp16"
+OVER = "batch=33 channels=64 size=1024x1024"
+# Kernels with 32-bit offsets still take this, though its bytes need more.
+UNDER = "batch=31 channels=64 size=1024x1024"
+
+HUGE = {
+    "pool_nhwc": f"{POOL} layout=nhwc {OVER} window=3 stride=2 pad=1",
+    "pool_nchw": f"{POOL} layout=nchw {OVER} window=3 stride=2 pad=1",
+    "pool_tensor_index": f"{POOL} layout=nhwc {OVER} window=4 index=tensor index_dtype=int64",
+    "pool_output": f"{POOL} layout=nchw {OVER} window=1x2 stride=1",
+    "pool_output_under": f"{POOL} layout=nhwc {UNDER} window=1x2 stride=1",
+    "pool_global": f"op=pool dtype=fp16 mode=avg layout=nhwc {OVER} output_size=1",
+    "pool_global_planes": f"{POOL} layout=nchw batch=704000 channels=64 size=7 output_size=1",
+    "pool_bwd": f"{BACK} mode=max layout=nchw {OVER} window=16",
+    "pool_bwd_under": f"{BACK} mode=avg layout=nhwc {UNDER} window=2",
+    "reduce_rows": f"{REDUCE} mode=sum shape=33x64x1024x1024 axes=3",
+    "reduce_short_rows": f"{REDUCE} mode=sum shape=553648128x4 axes=1",
+    "reduce_columns": f"{REDUCE} mode=max index=true shape=33x64x1024x1024 axes=0,1",
+    "reduce_all": "op=reduce dtype=bf16 mode=min index=true index_dtype=int64 shape=2214592512",
+    "conv": f"{CONV} layout=nhwc {OVER} filters=8 window=3 stride=4 pad=1",
+    "conv_under": f"{CONV} layout=nhwc {UNDER} filters=64 window=1",
+    "depthwise_under": f"{CONV} layout=nhwc {UNDER} filters=64 groups=64 window=3 stride=4 pad=1",
+    "gemm": f"{GEMM} layout=rr m=65537 n=8 k=32776",
+    "gemm_output": f"{GEMM} layout=rc m=46344 n=46344 k=8",
+    "gemm_under": f"{GEMM} layout=rc m=46000 n=46000 k=16",
+}
+LONG = {
+    "pool_batch": f"{POOL} layout=nhwc batch=65537 channels=8 size=2x3 window=2 stride=1",
+    "pool_channels": f"{POOL} layout=nchw channels=65537 size=3x4 window=2 stride=1 index=plane",
+    "pool_16385": f"{POOL} layout=nhwc batch=2 channels=16385 size=3 window=3 stride=2 pad=1",
+    "pool_window": f"{POOL} layout=nchw channels=2 size=301x302 window=300 stride=1 index=plane",
+    "pool_window_nhwc": f"{POOL} layout=nhwc channels=8 size=300x301 window=300 index=tensor",
+    "pool_bwd_batch": f"{BACK} mode=max layout=nchw batch=65537 channels=1 size=2x3 window=2",
+    "pool_bwd_16385": f"{BACK} mode=avg layout=nhwc channels=16385 size=3 window=2 stride=1",
+    "pool_bwd_window": f"{BACK} mode=max layout=nchw channels=1 size=301 window=300 stride=1",
+    "reduce_batch": f"{REDUCE} mode=sum shape=65537x3 axes=1",
+    "reduce_16385": f"{REDUCE} mode=max index=true shape=5x16385 axes=0",
+    "conv_batch": f"{CONV} layout=nhwc batch=65537 channels=8 filters=8 size=1x2 window=1",
+    "conv_16385": f"{CONV} layout=nchw channels=16385 filters=3 size=3 window=3 pad=1",
+    "conv_groups": f"{CONV} layout=nhwc channels=65537 groups=65537 filters=65537 size=3 window=3",
+    "gemm_rows": f"{GEMM} layout=rr m=65537 n=8 k=8",
+    "gemm_columns": f"{GEMM} layout=cc m=3 n=65537 k=5",
+}
+
+
+def kernels_for(problem, target):
+    """The default comes first. Every other is the best guess of its algorithm."""
+    kernels = {}
+    for kernel in shipped_candidates(problem, target):
+        kernels.setdefault(kernel.algorithm, kernel)
+    for algorithm in algorithms_for(target.platform, target.chip):
+        if algorithm.op == problem.op and algorithm.algorithm not in kernels:
+            knobs = algorithm.default_knobs(problem, target)
+            for kernel in (algorithm(problem, x, **knobs) for x in algorithm.specializations):
+                if not kernel.objection(target) and not problem.refusal(kernel.needs):
+                    kernels.setdefault(kernel.algorithm, kernel)
+    assert OPERATORS[problem.op].generic().algorithm in kernels
+    return list(kernels.values())
+
+
+@contextlib.contextmanager
+def all_memory():
+    """Tests run side by side, and two huge ones might not fit."""
+    with (cache.folder() / "memory.lock").open("w") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        yield
+
+
+def check(texts, target, turn=contextlib.nullcontext):
+    toolchain = toolchain_for(target)
+    kernels = [kernel for text in texts for kernel in kernels_for(Problem.parse(text), target)]
+    with ModuleBuilder(toolchain) as builder:
+        builder.start(map(render, kernels))
+        checks = [
+            x for k in kernels for x in (builder.module_of(render(k)), k.name, k.subject.text)
+        ]
+    checker = build_with_benchmark(toolchain, "tests/c/check_modules.c", shared=False)
+    with turn():
+        done = subprocess.run([checker, *checks], capture_output=True, text=True, check=False)
+    if "too large for memory" in done.stdout:
+        pytest.skip("for want of a GPU with 32 GB free")
+    passed = [f"passed {kernel.name}" for kernel in kernels]
+    assert (done.stdout.splitlines(), done.stderr, done.returncode) == (passed, "", 0)
+
+
+@pytest.mark.parametrize("name", HUGE)
+def test_two_billion_elements_on_the_gpu(name):
+    check([HUGE[name]], runnable("gpu"), all_memory)
+
+
+@pytest.mark.parametrize("name", LONG)
+def test_long_axis_on_the_gpu(name):
+    check([LONG[name]], runnable("gpu"))
+
+
+def test_long_axes_on_the_cpu():
+    check(LONG.values(), runnable("cpu"))
