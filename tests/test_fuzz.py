@@ -4,6 +4,7 @@ With TILEWRIGHT_TEST_FUZZ=SECONDS, clang's libFuzzer then searches on from them 
 What it finds belongs in tests/data/fuzz/.
 """
 
+import json
 import os
 import random
 import re
@@ -15,6 +16,7 @@ import pytest
 from drawn import SCALE, SEED
 from sanitized import sanitized_library
 from support import program
+from tilewright.ops.problem import Problem
 from tilewright.resources import ROOT, files
 
 SECONDS = os.environ.get("TILEWRIGHT_TEST_FUZZ")
@@ -44,9 +46,12 @@ def mangled(rng, seeds):
     return "".join(pieces)
 
 
+def seeds_of(name):
+    return (ROOT / f"tests/data/fuzz/{name}.txt").read_text().splitlines()
+
+
 def inputs_of(name):
-    seeds = (ROOT / f"tests/data/fuzz/{name}.txt").read_text().splitlines()
-    rng = random.Random(f"{name} {SEED}")
+    seeds, rng = seeds_of(name), random.Random(f"{name} {SEED}")
     return seeds + [mangled(rng, seeds) for _ in range(3000 * SCALE)]
 
 
@@ -70,7 +75,10 @@ def test_mangled_inputs(name, library):
 def test_libfuzzer_finds_nothing(name, tmp_path):
     clang = (program("clang", "clang-22"), "-fsanitize=fuzzer-no-link")
     entry = (ROOT / "tests/c/fuzz/replay.c", "-DWITH_LIBFUZZER", "-fsanitize=fuzzer")
-    harness = sanitized_library(tmp_path, clang).link(*HARNESSES[name], *entry)
+    # With a kernel for each seed, so that more than the generic ones are run.
+    texts = [text for text in seeds_of("problems") if text.startswith("op=")]
+    config = json.dumps({"problems": [dict(Problem.parse(text).settings) for text in texts]})
+    harness = sanitized_library(tmp_path, clang, config).link(*HARNESSES[name], *entry)
     Path("corpus").mkdir()
     for number, text in enumerate(inputs_of(name)):
         Path("corpus", str(number)).write_text(text)

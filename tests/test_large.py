@@ -3,16 +3,16 @@ every other algorithm that takes the problem go through the checker."""
 
 import contextlib
 import fcntl
-import subprocess
 
 import pytest
 
 from drawn import algorithms_for
-from support import runnable
+from support import run, runnable
 from tilewright import cache
 from tilewright.compiler.modules import ModuleBuilder, build_with_benchmark
 from tilewright.compiler.render import render
 from tilewright.config.space import shipped_candidates
+from tilewright.devices import device_for
 from tilewright.ops import OPERATORS
 from tilewright.ops.problem import Problem
 from tilewright.toolchain import toolchain_for
@@ -26,7 +26,9 @@ OVER = "batch=33 channels=64 size=1024x1024"
 # Kernels with 32-bit offsets still take this, though its bytes need more.
 UNDER = "batch=31 channels=64 size=1024x1024"
 
+HUGE_BYTES = 34 * 10**9  # What the checker needs for any of these.
 HUGE = {
+    "reduce_all": "op=reduce dtype=bf16 mode=min index=true index_dtype=int64 shape=2214592512",
     "pool_nhwc": f"{POOL} layout=nhwc {OVER} window=3 stride=2 pad=1",
     "pool_nchw": f"{POOL} layout=nchw {OVER} window=3 stride=2 pad=1",
     "pool_tensor_index": f"{POOL} layout=nhwc {OVER} window=4 index=tensor index_dtype=int64",
@@ -39,7 +41,6 @@ HUGE = {
     "reduce_rows": f"{REDUCE} mode=sum shape=33x64x1024x1024 axes=3",
     "reduce_short_rows": f"{REDUCE} mode=sum shape=553648128x4 axes=1",
     "reduce_columns": f"{REDUCE} mode=max index=true shape=33x64x1024x1024 axes=0,1",
-    "reduce_all": "op=reduce dtype=bf16 mode=min index=true index_dtype=int64 shape=2214592512",
     "conv": f"{CONV} layout=nhwc {OVER} filters=8 window=3 stride=4 pad=1",
     "conv_under": f"{CONV} layout=nhwc {UNDER} filters=64 window=1",
     "depthwise_under": f"{CONV} layout=nhwc {UNDER} filters=64 groups=64 window=3 stride=4 pad=1",
@@ -82,14 +83,13 @@ def kernels_for(problem, target):
 
 
 @contextlib.contextmanager
-def all_memory():
-    """Tests run side by side, and two huge ones might not fit."""
-    with (cache.folder() / "memory.lock").open("w") as file:
+def holding(lock):
+    with (cache.folder() / lock).open("w") as file:
         fcntl.flock(file, fcntl.LOCK_EX)
         yield
 
 
-def check(texts, target, turn=contextlib.nullcontext):
+def check(texts, target, lock=None):
     toolchain = toolchain_for(target)
     kernels = [kernel for text in texts for kernel in kernels_for(Problem.parse(text), target)]
     with ModuleBuilder(toolchain) as builder:
@@ -98,17 +98,19 @@ def check(texts, target, turn=contextlib.nullcontext):
             x for k in kernels for x in (builder.module_of(render(k)), k.name, k.subject.text)
         ]
     checker = build_with_benchmark(toolchain, "tests/c/check_modules.c", shared=False)
-    with turn():
-        done = subprocess.run([checker, *checks], capture_output=True, text=True, check=False)
-    if "too large for memory" in done.stdout:
-        pytest.skip("for want of a GPU with 32 GB free")
-    passed = [f"passed {kernel.name}" for kernel in kernels]
-    assert (done.stdout.splitlines(), done.stderr, done.returncode) == (passed, "", 0)
+    with holding(lock) if lock else contextlib.nullcontext():
+        printed = run(checker, *checks).stdout
+    assert printed.splitlines() == [f"passed {kernel.name}" for kernel in kernels]
 
 
 @pytest.mark.parametrize("name", HUGE)
 def test_two_billion_elements_on_the_gpu(name):
-    check([HUGE[name]], runnable("gpu"), all_memory)
+    target = runnable("gpu")
+    # Tests run side by side, so these take turns in as many places as the memory has.
+    places = min(device_for(target).memory_bytes // HUGE_BYTES, 2)
+    if not places:
+        pytest.skip(f"for want of a GPU with {HUGE_BYTES / 1e9:.0f} GB")
+    check([HUGE[name]], target, f"huge_{list(HUGE).index(name) % places}.lock")
 
 
 @pytest.mark.parametrize("name", LONG)
@@ -117,4 +119,6 @@ def test_long_axis_on_the_gpu(name):
 
 
 def test_long_axes_on_the_cpu():
-    check(LONG.values(), runnable("cpu"))
+    # The reference is slow on the many windows of their neighbours.
+    quick = [text for name, text in LONG.items() if not name.endswith("_window")]
+    check(quick, runnable("cpu"))
