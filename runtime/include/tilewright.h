@@ -200,7 +200,7 @@ TW_API void tw_plan_destroy(tw_plan *plan);
 /* What the library was exported for, as in "cuda:sm_90" or "cpu:avx2". */
 TW_API const char *tw_target(void);
 
-/* Why this thread's last failed call failed. Valid until its next one. */
+/* After a call has failed, why. Each thread has its own, which lasts until its next call. */
 TW_API const char *tw_last_error(void);
 
 #ifdef __cplusplus

@@ -18,14 +18,10 @@ static void explain_refusal(const tw_task *task, tw_text *reason)
         tw_append(reason, "no kernel was exported for this operator");
         return;
     }
-    /* The explanation comes as an error message, but no call has failed. */
-    char last_error[TW_MESSAGE_BYTES];
-    snprintf(last_error, sizeof last_error, "%s", tw_last_error());
     const tw_kernel *kernel = listing->any_size ? listing->any_size() : listing->own();
     (void)tw_check_needs(task, kernel->needs, kernel->need_count);
     tw_append(reason, "no exported kernel takes it; for '%.80s', the nearest problem, %s",
               listing->id, tw_last_error());
-    tw_set_error("", "%s", last_error);
 }
 
 static const char *standing(const tw_listing *listing)

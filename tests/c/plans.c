@@ -79,11 +79,6 @@ static void try_bad_problems(void)
             const tw_status status = planned(changed);
             REQUIRE(status == TW_OK || (status == TW_INVALID_ARGUMENT && *tw_last_error()));
         }
-
-    REFUSED(tw_plan_create(NULL, &made), "null pointer");
-    changed = problem;
-    changed.mode = TW_MIN;
-    REQUIRE(planned(changed) == TW_OK && strstr(tw_last_error(), "null pointer"));
 }
 
 static void try_bad_runs(void)
@@ -157,7 +152,6 @@ static void *share_the_plan(void *number)
         memset(output, 0, sizeof output);
         REFUSED(planned(changed), own_error);
         REQUIRE(planned(problem) == TW_OK && tw_plan_run(plan, &buffers, NULL) == TW_OK);
-        REQUIRE(strstr(tw_last_error(), own_error));
         for (int i = 0; i < OUTPUTS; ++i)
             REQUIRE(output[i] == expected[i]);
     }
