@@ -122,3 +122,7 @@ def test_long_axes_on_the_cpu():
     # The reference is slow on the many windows of their neighbours.
     quick = [text for name, text in LONG.items() if not name.endswith("_window")]
     check(quick, runnable("cpu"))
+
+
+def test_16385_channels_on_the_simulator():
+    check([LONG["pool_bwd_16385"], LONG["reduce_16385"]], runnable("sim:gfx942"))

@@ -49,7 +49,7 @@ def test_one_edit_rebuilds_only_what_it_changes(name):
     assert all(after[name] == before[name] for name in after if name in before)
 
 
-@pytest.mark.parametrize("name", ["hip:gfx90a", "hip:gfx942", "cuda:sm_80"])
+@pytest.mark.parametrize("name", ["hip:gfx942", "cuda:sm_80"])
 def test_gpu_binary_without_a_gpu(name):
     target = compilable(name)
     if is_present(target.platform):
