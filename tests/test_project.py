@@ -100,7 +100,9 @@ def test_benchmark_command_line():
     assert "Verification: PASS" in run(general, "-n=0").stdout
     whole = ("-c=4", f"-problem={printed['problem']}", "-timing=none")
     assert "Input: NHWC = 2x7x9x4" in run(general, *whole).stdout
-    assert "too large for memory" in run(general, "-n=9000000000", "-verify=0", status=4).stderr
+    for flag in ("-verify=1", "-verify=0"):
+        limited = ("sh", "-c", f"ulimit -v 1000000 && exec {general} -n=40000 {flag}")
+        assert "too large for memory" in run(*limited, status=4).stderr
 
     for flag, status, message in [
         ("-n=abc", 2, "-n must be a whole number, not 'abc'"),
@@ -111,7 +113,6 @@ def test_benchmark_command_line():
         ("12", 2, "expected -key=value"),
         ("-timing=hot", 2, "cold, warm or none"),
         ("-wy=17", 2, "the window spans 17"),
-        ("-n=9000000000", 4, "the problem is too large for memory"),
         ("-c=6", 3, "a multiple of 4, but it is 6"),
     ]:
         assert message in run(general, flag, status=status).stderr
