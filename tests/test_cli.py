@@ -115,8 +115,8 @@ def test_faults_of_the_machine_exit_4():
     assert "CC is 'nonesuch'" in tilewright("list", config, status=4, CC="nonesuch").stderr
     problems = SMALL_CONFIG.partition("problems:")[2].replace("batch: 2", "batch: 2000000000")
     huge = write(f"op: pool\nproblems:{problems}", "huge.yaml")
-    assert "but the device has" in tilewright("tune", huge, *CPU, status=4).stderr
-    assert rows("SELECT * FROM measurements") == []
+    assert "too large for memory" in tilewright("tune", huge, *CPU, status=4).stderr
+    assert not Path("tilewright.db").exists()
     if not is_present("hip"):
         compilable("hip")
         done = tilewright("tune", config, "--target", "hip", status=4)
