@@ -1,12 +1,16 @@
 PYTHON ?= python3
 
-.PHONY: run test setup
+.PHONY: run test test-gpu setup
 
 run: setup
 	.venv/bin/tilewright tune configs/quickstart.yaml
 
 test: .venv/has-dev
 	.venv/bin/pytest -n auto
+
+# Each worker holds a context on the GPU, so their number is bounded.
+test-gpu: .venv/has-dev
+	.venv/bin/pytest -n auto --maxprocesses 12 -m gpu
 
 setup: .venv/has-package
 

@@ -2,6 +2,7 @@ import os
 
 import pytest
 
+from support import has_gpu
 from tilewright.resources import ROOT
 
 # Shared by all tests and kept between runs: it is keyed by content, so it cannot go stale.
@@ -10,6 +11,23 @@ os.environ.setdefault("TILEWRIGHT_CACHE", str(ROOT / "build/test-cache"))
 os.environ.setdefault("OMP_WAIT_POLICY", "passive")
 for variable in ("TILEWRIGHT_TARGET", "TILEWRIGHT_DB"):
     os.environ.pop(variable, None)
+
+
+def pytest_configure(config):
+    if config.option.markexpr == "gpu" and not has_gpu():
+        raise pytest.UsageError("there is no GPU here; `tilewright targets` tells what is missing")
+
+
+def pytest_itemcollected(item):
+    """A test with the parameter "gpu" needs no mark of its own."""
+    parameters = item.callspec.params.values() if hasattr(item, "callspec") else ()
+    if "gpu" in [each for each in parameters if isinstance(each, str)]:
+        item.add_marker("gpu")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and not has_gpu():
+        pytest.skip("for want of a GPU")
 
 
 @pytest.fixture(autouse=True)

@@ -67,11 +67,14 @@ def compilable(name):
     return found.target
 
 
+def has_gpu():
+    return any(map(is_present, GPU_PLATFORMS))
+
+
 def runnable(name):
     """`gpu` stands for whichever is present."""
     if name == "gpu":
-        if not any(map(is_present, GPU_PLATFORMS)):
-            pytest.skip("for want of a GPU")
+        assert has_gpu(), "a test that needs a GPU must be marked gpu"
         return choose_target(None)
     target = compilable(str(choose_target(name)))
     if not availability(target).device:

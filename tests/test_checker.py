@@ -119,6 +119,7 @@ def test_one_element_of_a_problem_too_large_for_the_reference():
     assert standing.winner.kernel.name == sound(problem).name
 
 
+@pytest.mark.gpu
 def test_callers_error_on_the_gpu_is_neither_taken_for_ours_nor_cleared():
     toolchain = toolchain_for(runnable("gpu"))
     if toolchain.target.platform != "cuda":

@@ -52,6 +52,7 @@ def test_random_problems(target_name, algorithm):
 
 @pytest.mark.parametrize("tool", ["memcheck", "racecheck"])
 @pytest.mark.parametrize("algorithm", algorithms_for("cuda"), ids=lambda x: f"{x.op}-{x.algorithm}")
+@pytest.mark.gpu
 def test_gpu_sanitizer_finds_nothing(algorithm, tool):
     target = runnable("gpu")
     if target.platform != "cuda":

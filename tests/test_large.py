@@ -104,6 +104,7 @@ def check(texts, target, lock=None):
 
 
 @pytest.mark.parametrize("name", HUGE)
+@pytest.mark.gpu
 def test_two_billion_elements_on_the_gpu(name):
     target = runnable("gpu")
     # Tests run side by side, so these take turns in as many places as the memory has.
@@ -114,6 +115,7 @@ def test_two_billion_elements_on_the_gpu(name):
 
 
 @pytest.mark.parametrize("name", LONG)
+@pytest.mark.gpu
 def test_long_axis_on_the_gpu(name):
     check([LONG[name]], runnable("gpu"))
 

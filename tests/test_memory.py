@@ -55,6 +55,7 @@ def test_limit_of_the_process_counts(command, limit):
     assert not Path("tilewright.db").exists()
 
 
+@pytest.mark.gpu
 def test_problem_larger_than_the_gpu():
     config = write(SMALL_CONFIG.replace("batch: 2", "batch: 200000000"))
     done = tilewright("tune", config, "--target", runnable("gpu"), status=4)

@@ -166,6 +166,7 @@ def test_tensors_on_the_cpu():
         tilewright.pool_backward(y, x.shape, "max", 2, indices=y.numpy())
 
 
+@pytest.mark.gpu
 def test_gpu_call_is_captured_on_the_current_stream():
     runnable("gpu")
     torch = module("torch")

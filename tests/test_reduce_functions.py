@@ -142,6 +142,7 @@ problems:
     assert [list(row["peers"]) for row in rows] == [["eager"]] * 3
 
 
+@pytest.mark.gpu
 def test_gpu_finds_a_winner_past_32_bits():
     runnable("gpu")
     torch = module("torch")
@@ -152,6 +153,7 @@ def test_gpu_finds_a_winner_past_32_bits():
         assert (value.item(), index.item()) == (1, len(view) - 1)
 
 
+@pytest.mark.gpu
 def test_gpu_sums_are_exact_and_repeat():
     runnable("gpu")
     torch = module("torch")

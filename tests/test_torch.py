@@ -245,6 +245,7 @@ def test_compiles_without_a_break(ours_wins, device):
     assert "tilewright.pool" in graphs[0]
 
 
+@pytest.mark.gpu
 def test_cuda_graph():
     runnable("gpu")
     x = image(2, 8, 9, 10, device="cuda")
