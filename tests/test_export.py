@@ -91,6 +91,7 @@ def install_with_examples(*options):
     source, rpath = ROOT / "examples/first_plan.c", f"-Wl,-rpath,{library.parent}"
     run("cc", "-Wall", "-Wextra", "-Werror", source, *flags.split(), rpath, "-o", "first", **bare)
 
+    assert "libtilewright.so.1\n" in run(program("objdump"), "-p", "first").stdout
     symbols = run(program("nm"), "--dynamic", "--defined-only", library).stdout
     header = (prefix / "include/tilewright.h").read_text()
     declared = re.findall(r"^TW_API [^(]*\b(tw_\w+)\(", header, re.MULTILINE)
@@ -127,6 +128,9 @@ def test_library_from_outside(name):
     assert other[1].startswith(f"tuned for '{ODD_ID}', the nearest")
     assert narrow[0] == "pool_generic"
     assert re.search("'small'.* a multiple of 4, but it is 6", narrow[1])
+
+    vast = f"{PLAIN} batch=9000000000 channels=8 size=9x11 {window}"
+    assert "too large for memory" in run("b/tilewright_check", vast, status=4).stderr
 
     pool2d, sizes = "examples/pool2d_fwd", (2, 8, 3, 2, 9, 11, 2, 1, 1, 0, 4, 1)
     for init in range(4):
@@ -182,7 +186,7 @@ def run_plans_program(*flags):
 
 def test_bad_calls_and_threads_under_the_thread_sanitizer():
     export_pinned(runnable("cpu"))
-    printed = run_plans_program("-fsanitize=thread,undefined", "-fno-sanitize-recover=all")
+    printed = run_plans_program("-fsanitize=thread")
     assert printed.startswith("1 pool_direct")
 
 

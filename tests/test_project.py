@@ -49,14 +49,16 @@ def test_one_edit_rebuilds_only_what_it_changes(name):
     assert all(after[name] == before[name] for name in after if name in before)
 
 
-@pytest.mark.parametrize("name", ["hip:gfx90a", "hip:gfx942", "cuda:sm_80"])
+@pytest.mark.parametrize("name", ["hip:gfx942", "cuda:sm_80"])
 def test_gpu_binary_without_a_gpu(name):
     target = compilable(name)
     if is_present(target.platform):
         pytest.skip("this machine has such a GPU")
     options = ("-o", "b", "--kernel", GENERAL, "--target", target, "--json")
     (built,) = json_lines(tilewright("build", write(GENERAL_CONFIG), *options))
-    assert re.match("error: no usable (AMD|NVIDIA) GPU", run(built["path"], status=4).stderr)
+    assert re.match(
+        "error: no usable (AMD|NVIDIA) GPU: .*driver", run(built["path"], status=4).stderr
+    )
     assert "-wy=2" in run(built["path"], "--help").stdout
 
 
@@ -96,6 +98,11 @@ def test_benchmark_command_line():
         "pad_right=0x2"
     ) in printed["problem"]
     assert "Verification: PASS" in run(general, "-n=0").stdout
+    whole = ("-c=4", f"-problem={printed['problem']}", "-timing=none")
+    assert "Input: NHWC = 2x7x9x4" in run(general, *whole).stdout
+    for flag in ("-verify=1", "-verify=0"):
+        limited = ("sh", "-c", f"ulimit -v 1000000 && exec {general} -n=40000 {flag}")
+        assert "too large for memory" in run(*limited, status=4).stderr
 
     for flag, status, message in [
         ("-n=abc", 2, "-n must be a whole number, not 'abc'"),

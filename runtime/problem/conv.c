@@ -21,7 +21,7 @@ static tw_status packed_tensor(int dtype, int layout, int64_t outer, int64_t inn
 static tw_status matrix(int dtype, bool is_row_major, int64_t rows, int64_t columns,
                         tw_tensor *tensor)
 {
-    if ((double)rows * (double)columns > 0x1p52)
+    if ((double)rows * (double)columns > TW_MOST_ELEMENTS)
         return tw_reject("m", "a matrix of %" PRId64 " by %" PRId64 " has over 2^52 elements", rows,
                          columns);
     *tensor = (tw_tensor){.dtype = dtype,
@@ -86,7 +86,7 @@ static int64_t tensor_reach(const tw_task *task)
     for (int i = 0; i < 3; ++i)
         if ((double)tw_tensor_elements(tensors[i]) > reach)
             reach = (double)tw_tensor_elements(tensors[i]);
-    return reach < 0x1p62 ? (int64_t)reach : INT64_C(1) << 62;
+    return tw_saturated(reach);
 }
 
 /* The facts of the axes must be set. */
@@ -161,7 +161,6 @@ tw_status tw_resolve_conv(tw_task *task)
     int64_t *facts = task->facts, output[TW_MAX_AXES] = {0};
     task->axes = tw_layout_axes(p->layout);
     p->groups = p->groups ? p->groups : 1;
-    p->ceil_mode = TW_DEFAULT;
     for (int axis = 0; axis < task->axes; ++axis)
         p->stride[axis] = p->stride[axis] ? p->stride[axis] : 1;
     TW_TRY(check_groups(p, "channels", p->channels));
