@@ -90,8 +90,8 @@ def test_implicit_stays_under_hips_2_to_the_32_threads():
 
 
 def test_gpu_counts_beyond_16_bits():
-    changes = ["batch=65537", "batch=65537 layout=nchw", "channels=65537", "channels=65544"]
-    changes += ["filters=65537", "groups=65537 channels=65537 filters=65537"]
+    """Those that test_large.py leaves out."""
+    changes = ["batch=65537 layout=nchw", "channels=65537", "channels=65544", "filters=65537"]
     sizes = [f"m={65537 * 128}", f"n={65537 * 128}", "k=65544"]
     texts = [f"{SMALL} {each}" for each in changes]
     texts += [f"op=gemm dtype=fp16 layout=rc m=8 n=8 k=8 {each}" for each in sizes]
@@ -105,23 +105,11 @@ def test_gpu_counts_beyond_16_bits():
     assert_right([*kernels, dataclasses.replace(patch, repeat=1)], target)
 
 
-def around_2_to_the_31(counts):
-    huge = f"op=conv dtype=fp16 layout=nhwc size=1024x1024 window=1 {counts}"
-    return [Problem.parse(f"{huge} batch={batch}") for batch in (31, 33)]
-
-
-HUGE_TENSORS = ["channels=64 filters=8", "channels=8 filters=64"]
-
-
 @pytest.mark.parametrize("name", ["cpu", "cuda:sm_90", "hip:gfx942"])
-def test_only_generic_takes_2_to_the_31_elements(name):
-    for counts in [*HUGE_TENSORS, "channels=64 filters=64 groups=64"]:
-        below, above = around_2_to_the_31(counts)
-        assert fast_kernels(below, Target.named(name))
-        assert not fast_kernels(above, Target.named(name))
-
-
-@pytest.mark.parametrize("counts", HUGE_TENSORS)
-def test_gpu_around_2_to_the_31_elements(counts):
-    target, (below, above) = runnable("gpu"), around_2_to_the_31(counts)
-    assert_right([*fast_kernels(below, target), guess(above, target)], target)
+@pytest.mark.parametrize(
+    "counts", ["channels=64", "filters=64", "channels=64 filters=64 groups=64"]
+)
+def test_only_generic_takes_2_to_the_31_elements(counts, name):
+    huge = f"{SMALL} size=1024x1024 {counts}"
+    assert fast_kernels(Problem.parse(f"{huge} batch=31"), Target.named(name))
+    assert not fast_kernels(Problem.parse(f"{huge} batch=33"), Target.named(name))
