@@ -114,6 +114,7 @@ def assert_right(kernels, target):
         assert result.outcome == Outcome.OK, f"{label}: {result.detail}"
 
 
+@pytest.mark.gpu
 def test_gpu_hopper_at_the_limits_of_the_tma():
     small = "op=conv dtype=fp16 layout=nhwc batch=3 channels=72 filters=40 window=3"
     texts = [
@@ -130,6 +131,7 @@ def test_gpu_hopper_at_the_limits_of_the_tma():
     assert_right(kernels, a_hopper_gpu())
 
 
+@pytest.mark.gpu
 def test_gpu_hopper_from_several_threads_and_streams():
     kernel = guess(
         Problem.parse(f"{DENSE} layout=nchw batch=12 channels=256 filters=16 size=14x14")

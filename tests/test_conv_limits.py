@@ -89,6 +89,7 @@ def test_implicit_stays_under_hips_2_to_the_32_threads():
     assert taken > 100
 
 
+@pytest.mark.gpu
 def test_gpu_counts_beyond_16_bits():
     """Those that test_large.py leaves out."""
     changes = ["batch=65537 layout=nchw", "channels=65537", "channels=65544", "filters=65537"]
