@@ -393,9 +393,21 @@ void tw_append_task(tw_text *text, const tw_task *task)
     }
 }
 
-void tw_append_keys(tw_text *text, int op)
+void tw_append_keys(tw_text *json, int op)
 {
-    for (const key *k = keys + 1; k < keys + KEY_COUNT; ++k)
-        if (is_among(k->taken_by, op))
-            tw_append(text, "%s ", k->name);
+    tw_append(json, "{");
+    for (const key *k = keys; k < keys + KEY_COUNT; ++k) {
+        if (!is_among(k->taken_by, op))
+            continue;
+        const int most_values = k->kind == WORD || k->kind == NUMBER          ? 1
+                                : k->kind == PER_AXIS || k->kind == BOTH_PADS ? TW_MAX_AXES
+                                                                              : TW_MAX_RANK;
+        tw_append(json, "%s\"%s\":[%s,%d,%" PRId64 ",%" PRId64 ",{", k == keys ? "" : ",", k->name,
+                  is_among(k->required_by, op) ? "true" : "false", most_values, k->least, k->most);
+        for (const word *w = k->words; w && w->name; ++w)
+            tw_append(json, "%s\"%s\":\"%s\"", w == k->words ? "" : ",", w->name,
+                      name_of(k->words, w->value));
+        tw_append(json, "}]");
+    }
+    tw_append(json, "}");
 }

@@ -20,8 +20,8 @@ tw_status tw_check_fields(const tw_problem *problem);
 /* Writes the text of a task. Tasks that mean the same have the same text. */
 void tw_append_task(tw_text *text, const tw_task *task);
 
-/* The names of an operator's keys, separated by spaces. */
-void tw_append_keys(tw_text *text, int op);
+/* An operator's keys as JSON: {name: [is required, most values, least, most, {word: usual}]}. */
+void tw_append_keys(tw_text *json, int op);
 
 /* For a key whose values are words: the number of a word, and the usual word for a number.
  * An op of 0 stands for the first operator that has the key. */

@@ -98,11 +98,21 @@ def usual_word(op: str | None, key: str, word: str) -> str:
     return str(_library().tw_word_for(_op_number(op), _c_string(key), number).decode())
 
 
+class Key(NamedTuple):
+    """What a key of a problem takes: a word, or numbers from `least` to `most`."""
+
+    is_required: bool
+    most_values: int
+    least: int
+    most: int
+    words: Mapping[str, str]  # Each spelling, with the usual one.
+
+
 @functools.cache
-def keys_of(op: str) -> list[str]:
+def keys_of(op: str) -> Mapping[str, Key]:
     text = ctypes.create_string_buffer(_TEXT_BYTES)
     _library().tw_list_keys(_op_number(op), text, ctypes.c_size_t(len(text)))
-    return text.value.decode().split()
+    return {name: Key(*fields) for name, fields in json.loads(text.value).items()}
 
 
 @dataclass(frozen=True)
