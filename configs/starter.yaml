@@ -1,3 +1,5 @@
+# yaml-language-server: $schema=tilewright.schema.json
+#
 # A Tilewright config: the problems that you care about, and the kernels to try on them.
 #
 #   tilewright list THIS_FILE --why       the kernels, and why any were dropped

@@ -4,36 +4,17 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from support import json_lines, module, tilewright, write
+from command_line import called
+from samples import CK, CONV, LOG, POOL, PREFIX, sample_model
+from support import json_lines, module, write
 from tilewright.config.load import load_config
 from tilewright.ops.problem import Problem
 
 
 def imported(*arguments):
-    done = tilewright("import", *arguments)
+    done = called("import", *arguments)
     entries = load_config(write(done.stdout, "imported.yaml")).problems
     return {entry.id: (entry.count, entry.problem) for entry in entries}, done.stderr
-
-
-PREFIX = "MIOpen(HIP): Command [LogCmdConvolution] ./bin/MIOpenDriver"
-CONV = "-n 8 -c 16 -H 20 -W 30 -k 32 -y 3 -x 5 -p 1 -q 2 -u 1 -v 2 -l 2 -j 1 -m conv -g 4"
-POOL = "-y 3 -x 2 -p 1 -q 0 -v 2 -u 1"
-LOG = f"""\
-epoch 1: loss 0.25
-{PREFIX} convfp16 {CONV} -F 1 -t 1
-[rank0] {PREFIX} convfp16 {CONV} -F 1 -t 1\r
-{PREFIX} convfp16 {CONV} -F 2 -t 1
-{PREFIX} convbfp16 {CONV} --in_layout NHWC --fil_layout NHWC --out_layout NHWC -F 0
-{PREFIX} conv {CONV} --spatial_dim 3 --in_d 9 --fil_d 2 --pad_d 0 --conv_stride_d 3 -F 1
-{PREFIX} conv {CONV.replace("-m conv", "-m trans")} -F 1
-{PREFIX} conv -n 8 -c 16 -H
-{PREFIX} conv {CONV} -F 1 --mystery 7
-{PREFIX} poolfp16 -M 0 --input 2x4x8x6,192x1x24x4 {POOL} -m max -F 1 -t 1
-{PREFIX} pool -M 1 -n 2 -c 4 -H 8 -W 6 {POOL} -m avg -F 0
-{PREFIX} pool --input 2x4x8x6,NCHW {POOL} -m avg_in -F 1
-{PREFIX} reducefp16 -D 4,5,6 -R 0,2 -I 1 -N 1 -O 4
-{PREFIX} bnorm -n 1 -c 2
-"""
 
 
 def test_miopen_log():
@@ -64,28 +45,11 @@ def test_miopen_log():
         assert f"left out: {reason} ({Path('train.log').absolute()}:{line})" in notes
 
 
-CK = {
-    "tile_config": {
-        "block_m": {"values": [64, 256]},
-        "block_n": {"values": [1]},
-        "warp_m": {"min": 1, "max": 3, "step": 1, "exclude": [3]},
-        "warp_n": {"values": [1]},
-        "thread_tile_m": {"values": [2]},
-    },
-    "trait_config": {
-        "reduce_op": {"values": ["max", "avg"]},
-        "output_index": {"values": [True]},
-        "propagate_nan": {"values": [False]},
-        "pooling_dim": {"values": ["3d"]},
-    },
-}
-
-
 def test_composable_kernel_config():
     path = write(json.dumps(CK, indent="\t"), "ck.json")
-    assert "pass --dtype" in tilewright("import", path, status=2).stderr
-    done = tilewright("import", path, "--dtype", "half")
-    listed = json_lines(tilewright("list", write(done.stdout), "--target", "hip", "--json"))
+    assert "pass --dtype" in called("import", path, status=2).stderr
+    done = called("import", path, "--dtype", "half")
+    listed = json_lines(called("list", write(done.stdout), "--target", "hip", "--json"))
     assert [line["name"] for line in listed] == [
         f"pool_direct_{traits}_{knobs}"
         for traits in ("max_fp16_ndhwc_tensorindex_skipnan", "avg_fp16_ndhwc")
@@ -93,47 +57,12 @@ def test_composable_kernel_config():
     ]
     assert "block_m=64, warp_m=1, warp_n=1, thread_tile_m=2" in done.stderr
     assert "ck.json: block_n" in done.stderr
-    assert "block: 32" in tilewright("import", path, "--dtype=fp16", "--target=cuda").stdout
+    assert "block: 32" in called("import", path, "--dtype=fp16", "--target=cuda").stdout
 
 
 @pytest.fixture
 def model():
-    onnx = module("onnx")
-    node, weights = onnx.helper.make_node, {"w": (8, 2, 3, 4), "b": (8,), "p": (8, 8, 1, 1)}
-    weights |= {"fc": (5, 8), "c": (5,), "t": (8, 8, 2, 2)}
-    nodes = [
-        node("Conv", ["x", "w", "b"], ["c1"], "=1+1 */ <script>", group=2, pads=[0, 1, 2, 3]),
-        node("Relu", ["c1"], ["r1"]),
-        node("Conv", ["r1", "p"], ["c2"], "silu"),
-        node("Sigmoid", ["c2"], ["s2"]),
-        node("Mul", ["c2", "s2"], ["m2"]),
-        node("Conv", ["m2", "p"], ["c3"], "shared"),
-        node("Relu", ["c3"], ["r3"], "kept_relu"),
-        node("Add", ["c3", "r3"], ["a3"]),
-        node("Conv", ["a3", "p"], ["c4"]),
-        node("AveragePool", ["c4"], ["v"], "avg", kernel_shape=[3, 3], pads=[1, 1, 1, 1]),
-        *(
-            node("MaxPool", ["v"], [end], end, kernel_shape=[2, 3], strides=[1, 2], auto_pad=end)
-            for end in ("SAME_UPPER", "SAME_LOWER")
-        ),
-        node("ConvTranspose", ["v", "t"], ["up"], "up"),
-        node("ReduceMean", ["SAME_UPPER", "axes"], ["mean"], "mean", keepdims=0),
-        node("GlobalMaxPool", ["v"], ["top"], "top"),
-        node("Gemm", ["mean", "fc", "c"], ["y"], "fc", transB=1),
-        node("ArgMax", ["y"], ["class"], "class", axis=-1),
-    ]
-    arrays = {name: np.zeros(shape, np.float32) for name, shape in weights.items()}
-    arrays["axes"] = np.array([2, -1])
-    graph = onnx.helper.make_graph(
-        nodes,
-        "graph",
-        [onnx.helper.make_tensor_value_info("x", onnx.TensorProto.FLOAT, ["batch", 4, 10, 11])],
-        [onnx.helper.make_tensor_value_info("class", onnx.TensorProto.INT64, None)],
-        [onnx.numpy_helper.from_array(array, name) for name, array in arrays.items()],
-    )
-    onnx.save(
-        onnx.helper.make_model(graph, opset_imports=[onnx.helper.make_opsetid("", 18)]), "m.onnx"
-    )
+    Path("m.onnx").write_bytes(sample_model().SerializeToString())
     return "m.onnx"
 
 
@@ -166,12 +95,12 @@ def test_onnx_symbolic_sizes(model):
     problems, _ = imported(model, "--dim", "batch=1,8")
     assert problems["mean_batch8"][1].settings["shape"] == "8x8x10x6"
     assert problems["avg_batch1"][1].text.startswith("op=pool dtype=fp32 layout=nchw batch=1 ")
-    assert "--dim batch=..." in tilewright("import", model, status=2).stderr
+    assert "--dim batch=..." in called("import", model, status=2).stderr
     assert (
-        "--dim n: no" in tilewright("import", model, "--dim=batch=1", "--dim=n=1", status=2).stderr
+        "--dim n: no" in called("import", model, "--dim=batch=1", "--dim=n=1", status=2).stderr
     )
     Path("cut.onnx").write_bytes(Path(model).read_bytes()[:200])
-    assert "cut off" in tilewright("import", "cut.onnx", status=2).stderr
+    assert "cut off" in called("import", "cut.onnx", status=2).stderr
 
 
 @pytest.mark.parametrize(
@@ -184,5 +113,5 @@ def test_onnx_symbolic_sizes(model):
     ],
 )
 def test_nothing_is_printed_on_failure(text, options, status, message):
-    done = tilewright("import", write(text, "a.log"), *options, status=status)
+    done = called("import", write(text, "a.log"), *options, status=status)
     assert (message in done.stderr, done.stdout) == (True, "")

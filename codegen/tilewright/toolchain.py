@@ -22,7 +22,9 @@ from tilewright.targets import TABLE, Target
 CORES = len(os.sched_getaffinity(0))
 _INCLUDES = tuple(f"-I{folder}" for folder in resources.INCLUDE_FOLDERS)
 _MACHINE_FAULT = re.compile(
-    r"No space left|Disk quota|Cannot allocate memory|out of memory|Killed|Interrupt|Terminated"
+    "No space left|Disk quota|File too large|File size limit|Read-only file system"
+    "|Input/output error|Permission denied|cannot execute|Too many open files"
+    "|Cannot allocate memory|out of memory|memory exhausted|Killed|Interrupt|Terminated"
 )
 
 
@@ -35,24 +37,30 @@ _running: dict[int, subprocess.Popen[str]] = {}  # By the thread that waits for 
 
 def run_compiler(command: Sequence[str | Path]) -> str:
     """Returns what the compiler printed."""
-    with subprocess.Popen(
-        command,
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-        errors="replace",
-        env=os.environ | {"LC_ALL": "C"},
-        process_group=0,  # So that it can be stopped together with the programs that it runs.
-    ) as process:
+    try:
+        process = subprocess.Popen(
+            command,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            errors="replace",
+            env=os.environ | {"LC_ALL": "C"},
+            process_group=0,  # So that it can be stopped together with the programs that it runs.
+        )
+    except OSError as error:
+        raise MachineError(f"{command[0]} cannot be started: {error.strerror}") from error
+    with process:
         _running[threading.get_ident()] = process
         try:
             printed = process.communicate()[0]
         finally:
             stop_compiler_of(threading.get_ident())
     if process.returncode == 0:
+        if "-o" in command and not Path(command[command.index("-o") + 1]).exists():
+            raise MachineError(f"{command[0]} wrote no output; is it a compiler?")
         return printed
-    message = f"{command[0]} failed:\n{printed.strip()}"
+    message = f"{command[0]} failed:\n{printed.strip() or 'it printed nothing'}"
     if process.returncode < 0 or _MACHINE_FAULT.search(printed):
         raise MachineError(message)
     raise CompileError(message)
@@ -111,7 +119,10 @@ def _override(variable: str) -> tuple[str, ...] | None:
     value = os.environ.get(variable, "").strip()
     if not value:
         return None
-    words = [value] if shutil.which(value) else shlex.split(value)
+    try:
+        words = [value] if shutil.which(value) else shlex.split(value)
+    except ValueError as error:
+        raise MachineError(f"{variable} is '{value}', which has an open quote") from error
     found = shutil.which(words[0])
     if not found:
         raise MachineError(f"{variable} is '{value}', which is not a program on this machine")

@@ -1,11 +1,13 @@
 """The command line: arguments and printing only."""
 
+import io
 import os
 import sys
+from collections.abc import Sequence
 
 import typer
 
-from tilewright.cli import compare, deploy, importing, kernels, machine, report, tuning
+from tilewright.cli import compare, deploy, importing, kernels, machine, report, starting, tuning
 from tilewright.cli.common import notify
 from tilewright.errors import MachineError, TilewrightError
 
@@ -15,7 +17,8 @@ app = typer.Typer(
     no_args_is_help=True,
     pretty_exceptions_enable=False,
 )
-app.command()(deploy.init)
+app.command()(starting.init)
+app.command()(starting.schema)
 app.command("list")(kernels.list_kernels)
 app.command()(kernels.generate)
 app.command()(kernels.build)
@@ -29,13 +32,21 @@ app.command()(machine.targets)
 app.command(hidden=True)(kernels.write_cmake_files)
 
 
-def main() -> None:
+def _run(arguments: Sequence[str] | None) -> None:
     try:
-        app(prog_name="tilewright")
+        app(arguments, prog_name="tilewright")
+    except MemoryError as error:
+        raise MachineError("there is not enough memory") from error
+    except OSError as error:
+        place = f"{os.fsdecode(error.filename)}: " if error.filename else ""
+        raise MachineError(f"{place}{error.strerror or error}") from error
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A name may be one that the locale cannot show.
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        _run(arguments)
     except TilewrightError as error:
         notify(f"error: {error}")
         sys.exit(error.exit_status)
-    except OSError as error:
-        place = f"{os.fsdecode(error.filename)}: " if error.filename else ""
-        notify(f"error: {place}{error.strerror or error}")
-        sys.exit(MachineError.exit_status)

@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import importlib.util
+import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
@@ -16,8 +17,8 @@ from tilewright.config.document import suggestion
 from tilewright.config.load import Config, load_config
 from tilewright.devices import choose_target
 from tilewright.errors import InputError, MachineError
-from tilewright.results.report import printable
 from tilewright.targets import Target
+from tilewright.text import printable
 
 Configs = Annotated[list[Path], typer.Argument(metavar="CONFIG...", help="YAML files.")]
 OptionalConfigs = Annotated[
@@ -36,6 +37,9 @@ StorePath = Annotated[
 ]
 Folder = Annotated[Path, typer.Option("--output", "-o", file_okay=False, help="Where to write.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")]
+DeviceText = Annotated[
+    str | None, typer.Option("--device", help="Only devices with this text in their name.")
+]
 OnlyIds = Annotated[
     list[str] | None, typer.Option("--only", help="Only the problem with this id. Repeatable.")
 ]
@@ -46,8 +50,14 @@ def notify(message: str) -> None:
 
 
 def emit(lines: Iterable[str]) -> None:
-    for line in lines:
-        print(line)
+    text = "".join(f"{line}\n" for line in lines)
+    try:
+        print(text, end="", flush=True)
+    except OSError as error:
+        # Or Python would try again as it exits, and complain.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if not isinstance(error, BrokenPipeError):  # A reader such as `head` has had enough.
+            raise MachineError(f"the output cannot be written: {error.strerror}") from error
 
 
 def target_name(flag: str | None, configs: Sequence[Config]) -> str | None:
@@ -80,7 +90,7 @@ def load_with_problems(paths: Sequence[Path], only: Sequence[str] | None) -> lis
     configs = [load_config(path) for path in paths]
     for config in configs:
         if not config.problems:
-            raise InputError(f"{config.path}: the config has no problems to measure")
+            raise InputError(f"{config.path}: the config has no problems, only kernels")
     if not only:
         return configs
     require_known("problem", only, [each.id for config in configs for each in config.problems])

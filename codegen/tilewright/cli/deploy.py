@@ -1,45 +1,32 @@
-"""The commands that begin a project and end it: a first config, and a library of the winners."""
+"""The command that writes the winners as a library."""
 
 import json
 import math
-import shlex
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from tilewright.cli.common import (
     AsJson,
+    DeviceText,
     Folder,
     OptionalConfigs,
     StorePath,
     TargetName,
     emit,
+    load_with_problems,
     notify,
     target_for,
 )
-from tilewright.config.load import Config, load_config
+from tilewright.config.load import Config
 from tilewright.deploy.library import Library, described
 from tilewright.deploy.results import gather
 from tilewright.deploy.selection import defaults, select
 from tilewright.deploy.sources import write_library
 from tilewright.errors import InputError, UnsupportedError
-from tilewright.resources import ROOT
-from tilewright.results.report import aligned, printable
 from tilewright.results.store import DEFAULT_STORE
-
-
-def init(
-    path: Annotated[Path, typer.Argument(help="Where to write it.")] = Path("tilewright.yaml"),
-) -> None:
-    """Write a commented starter config."""
-    if path.exists():
-        raise InputError(f"{path} exists already; name another file")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes((ROOT / "configs/starter.yaml").read_bytes())
-    print(path)
-    notify(f"Put your problems in it, and run `tilewright tune {shlex.quote(str(path))}`.")
+from tilewright.text import aligned, printable
 
 
 def _fraction(text: str) -> float:
@@ -79,19 +66,14 @@ def export(
     untuned: Annotated[
         bool, typer.Option("--untuned", help="Take the default kernels, not the winners.")
     ] = False,
-    device: Annotated[
-        str | None, typer.Option(help="Only devices with this text in their name.")
-    ] = None,
+    device: DeviceText = None,
     target: TargetName = None,
     db: StorePath = DEFAULT_STORE,
     as_json: AsJson = False,
 ) -> None:
     """Write the winners as a C library, for one target."""
     fraction = _fraction(within)
-    loaded = [load_config(path) for path in configs or []]
-    for config in loaded:
-        if not config.problems:
-            raise InputError(f"{config.path}: the config has no problems to export kernels for")
+    loaded = load_with_problems(configs or [], None)
     if untuned:
         library = _untuned_library(loaded, target)
     else:

@@ -12,10 +12,8 @@ from tilewright.config.importers import composable_kernel, miopen
 from tilewright.config.importers.workload import Overrides, Workload
 from tilewright.errors import InputError, UnsupportedError
 from tilewright.ops.problem import usual_word
-from tilewright.results.report import printable
 from tilewright.targets import Target
 
-_PLACES_SHOWN = 4
 _MOST_SIZES = 256
 
 
@@ -54,8 +52,6 @@ def import_files(
     sizes, workload = _sizes(dim or []), Workload()
     unused = set(sizes)
     for path in files:
-        if not path.exists() or path.is_dir():
-            raise InputError(f"{path}: there is no such file")
         if path.suffix.lower() == ".onnx":
             require_extra("onnx", "onnx")
             from tilewright.config.importers.onnx_nodes import import_model
@@ -70,11 +66,10 @@ def import_files(
     if unused:
         raise InputError(f"--dim {min(unused)}: no model has an input size of that name")
 
-    for reason, places in workload.left_out.items():
-        more = f"; and {len(places) - _PLACES_SHOWN} more" if places[_PLACES_SHOWN:] else ""
-        notify(printable(f"left out: {reason} ({'; '.join(places[:_PLACES_SHOWN])}{more})"))
-    if not workload.labels and not workload.kernels:
+    for note in workload.notes():
+        notify(note)
+    if not workload.problems and not workload.kernels:
         raise UnsupportedError("nothing could be imported")
     emit(workload.as_yaml())
-    taken = f"{workload.counts.total()} operations as {len(workload.labels)} problems"
-    notify(f"imported {taken if workload.labels else f'{len(workload.kernels)} kernel entries'}")
+    taken = f"{workload.counts.total()} operations as {len(workload.problems)} problems"
+    notify(f"imported {taken if workload.problems else f'{len(workload.kernels)} kernel entries'}")

@@ -59,11 +59,16 @@ def list_kernels(
 ) -> None:
     """List the kernels of a config."""
     space, _ = _space(configs, target)
-    for name, kernel in space.kernels.items():
-        print(json.dumps({"name": name, "op": kernel.op, **kernel.entry}) if as_json else name)
-    for name, (rule, reason) in space.dropped.items() if why else ():
-        dropped = {"name": name, "dropped": True, "rule": rule, "reason": reason}
-        print(json.dumps(dropped) if as_json else f"dropped {name}: {rule}: {reason}")
+    emit(
+        json.dumps({"name": name, "op": kernel.op, **kernel.entry}) if as_json else name
+        for name, kernel in space.kernels.items()
+    )
+    emit(
+        json.dumps({"name": name, "dropped": True, "rule": rule, "reason": reason})
+        if as_json
+        else f"dropped {name}: {rule}: {reason}"
+        for name, (rule, reason) in (space.dropped.items() if why else ())
+    )
     hint = "; --why tells why" if space.dropped and not why else ""
     notify(f"{len(space.kernels)} kernels, {len(space.dropped)} dropped{hint}")
 
@@ -104,10 +109,10 @@ def inspect(
     space, chosen_target = _space(configs, target)
     found = inspect_kernel(_chosen(space, [kernel])[0], chosen_target)
     if as_json:
-        print(json.dumps(dataclasses.asdict(found)))
+        emit([json.dumps(dataclasses.asdict(found))])
         return
     emit(["== source", found.source, f"== disassembly ({found.language})", found.disassembly])
-    print(f"== resources on {found.target}")
+    emit([f"== resources on {found.target}"])
     for function, amounts in found.functions.items():
         emit([function, *(f"  {key.replace('_', ' ')}: {n}" for key, n in amounts.items())])
 

@@ -5,8 +5,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 from tilewright.cli.common import AsJson, emit
 from tilewright.devices import Availability, availability
-from tilewright.results.report import aligned
 from tilewright.targets import TABLE, Target, chips_of
+from tilewright.text import aligned
 from tilewright.toolchain import CORES
 
 

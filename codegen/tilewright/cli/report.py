@@ -6,17 +6,25 @@ from typing import Annotated
 
 import typer
 
-from tilewright.cli.common import AsJson, OptionalConfigs, StorePath, TargetName, emit, notify
+from tilewright.cli.common import (
+    AsJson,
+    DeviceText,
+    OptionalConfigs,
+    StorePath,
+    TargetName,
+    emit,
+    notify,
+)
 from tilewright.config import models
 from tilewright.config.load import load_config
 from tilewright.errors import InputError, SlowdownError
 from tilewright.ops.problem import Problem
 from tilewright.results import page, regressions
 from tilewright.results import report as formats
-from tilewright.results.records import Outcome, StoredProblem
-from tilewright.results.report import printable
+from tilewright.results.records import StoredProblem
 from tilewright.results.standing import Standing
 from tilewright.results.store import DEFAULT_STORE, open_store
+from tilewright.text import printable
 from tilewright.tune.winners import matching_setups, stored_standings
 
 
@@ -28,9 +36,8 @@ def _cost_of(text: str) -> page.Cost:
 def _name_the_missing(standings: Sequence[Standing], asked: Sequence[StoredProblem]) -> None:
     for standing in standings:
         if not standing.winner:
-            stale = "its kernels have changed since; tune again"
-            cause = stale if standing.outcomes[Outcome.OK] else "no kernel passed"
-            notify(f"no current winner for {printable(standing.problem.label)}: {cause}")
+            label = printable(standing.problem.label)
+            notify(f"no current winner for {label}: {standing.why_no_winner}")
     measured = {standing.problem for standing in standings}
     for problem in asked:
         if problem not in measured:
@@ -59,9 +66,7 @@ def report(
     against: Annotated[
         Path | None, typer.Option(help="Another store. Exit with 1 if a problem has got slower.")
     ] = None,
-    device: Annotated[
-        str | None, typer.Option(help="Only devices with this text in their name.")
-    ] = None,
+    device: DeviceText = None,
     target: TargetName = None,
     db: StorePath = DEFAULT_STORE,
     as_json: AsJson = False,
@@ -73,8 +78,7 @@ def report(
     for output in filter(None, (html, csv)):
         if output.resolve() in inputs or not output.parent.is_dir():
             raise InputError(f"{output}: expected a new file, in a folder that exists")
-    entries = [entry for path in configs or [] for entry in load_config(path).problems]
-    asked = [StoredProblem(entry.problem.text, entry.id, entry.count) for entry in entries]
+    asked = [entry.stored for path in configs or [] for entry in load_config(path).problems]
     with open_store(db, create=False) as store:
         setups = matching_setups(store, target, device)
         standings = list(stored_standings(store, setups, asked if configs else store.problems()))

@@ -26,10 +26,10 @@ from tilewright.config.space import expand
 from tilewright.errors import UnsupportedError, WrongResultError
 from tilewright.results import report as formats
 from tilewright.results.records import Outcome
-from tilewright.results.report import printable
 from tilewright.results.standing import Standing
 from tilewright.results.store import DEFAULT_STORE, open_store
 from tilewright.targets import Target
+from tilewright.text import printable
 from tilewright.toolchain import toolchain_for
 from tilewright.tune.budget import seconds_of
 from tilewright.tune.ledger import contests_of

@@ -7,7 +7,6 @@ batches. The cache still knows each kernel alone: its entry is a link to the bat
 import ctypes
 import functools
 import math
-import os
 import threading
 import time
 from collections.abc import Iterable, Sequence
@@ -82,22 +81,21 @@ class ModuleBuilder:
     def start(self, headers: Iterable[Header]) -> None:
         """Begins to compile those that are not in the cache, roughly in this order."""
         with self._lock:
-            self._start(headers)
+            # Kernels of one name cannot share a batch. A second is compiled when asked for.
+            wanted = {
+                header.name: header
+                for header in headers
+                if header.digest not in self._batches and not self._cached_module(header)
+            }
+            missing = list(wanted.values())
+            batch_count = CORES * math.ceil(len(missing) / (CORES * LARGEST_BATCH))
+            size = math.ceil(len(missing) / batch_count) if missing else 1
+            for first in range(0, len(missing), size):
+                self._submit(missing[first : first + size])
 
-    def _start(self, headers: Iterable[Header]) -> None:
-        # Kernels of one name cannot share a translation unit. A second is compiled when asked for.
-        wanted = {
-            header.name: header
-            for header in headers
-            if header.digest not in self._batches and not self._link_of(header).exists()
-        }
-        missing = list(wanted.values())
-        batch_count = CORES * math.ceil(len(missing) / (CORES * LARGEST_BATCH))
-        size = math.ceil(len(missing) / batch_count) if missing else 1
-        for first in range(0, len(missing), size):
-            batch = missing[first : first + size]
-            future = self._pool.submit(self._compile, batch)
-            self._batches |= {header.digest: future for header in batch}
+    def _submit(self, batch: Sequence[Header]) -> None:
+        future = self._pool.submit(self._compile, batch)
+        self._batches |= {header.digest: future for header in batch}
 
     def wait(self, seconds: float | None = None) -> None:
         for batch in list(self._batches.values()):
@@ -107,19 +105,22 @@ class ModuleBuilder:
 
     def module_of(self, header: Header, seconds: float | None = None) -> Path:
         """Raises CompileError if the kernel is at fault, and TimeoutError after `seconds`."""
-        self.start([header])
-        batch = self._batches.get(header.digest)
-        outcome = batch.result(seconds)[header.digest] if batch else self._link_of(header)
+        if header.digest not in self._batches and (module := self._cached_module(header)):
+            return module
+        with self._lock:
+            if header.digest not in self._batches:
+                self._submit([header])
+        outcome = self._batches[header.digest].result(seconds)[header.digest]
         if isinstance(outcome, CompileError):
             raise outcome
-        return outcome.resolve()
+        return outcome
 
     def _key(self, *headers: Header) -> str:
         digests = (header.digest for header in headers)
         return cache.digest(self._toolchain.kernel.identity, *self._toolchain.link_flags, *digests)
 
-    def _link_of(self, header: Header) -> Path:
-        return cache.entry(self._key(header), ".kernel")
+    def _cached_module(self, header: Header) -> Path | None:
+        return cache.find(self._key(header), ".kernel")
 
     def _compile(self, batch: Sequence[Header]) -> Compiled:
         try:
@@ -130,9 +131,7 @@ class ModuleBuilder:
             half = len(batch) // 2
             return self._compile(batch[:half]) | self._compile(batch[half:])
         for header in batch:
-            relative = os.path.relpath(module, self._link_of(header).parent)
-            point_at_module = functools.partial(os.symlink, relative)
-            cache.cached(self._key(header), ".kernel", point_at_module)
+            cache.link(self._key(header), ".kernel", module)
         return {header.digest: module for header in batch}
 
     def _make(self, batch: Sequence[Header], module: Path) -> None:

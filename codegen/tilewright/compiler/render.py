@@ -1,6 +1,7 @@
 """Turns kernels into C."""
 
 import functools
+import os
 import textwrap
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -9,7 +10,7 @@ from pathlib import Path
 import jinja2
 
 from tilewright import cache
-from tilewright.errors import InputError
+from tilewright.errors import InputError, writing
 from tilewright.ops import OPERATORS
 from tilewright.ops.kernel import Kernel
 from tilewright.ops.problem import Need
@@ -98,10 +99,16 @@ def render_generics() -> str:
 
 def write_if_changed(path: Path, text: str) -> None:
     """An unchanged file keeps its time, so a build system leaves it alone."""
-    data = text.encode()
-    if not path.is_file() or path.read_bytes() != data:
+    data, draft = text.encode(), path.with_name(f".{os.getpid()}.draft")
+    with writing(path):
+        if path.is_file() and path.read_bytes() == data:
+            return
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(data)
+        try:  # A full disk must not leave half a file.
+            draft.write_bytes(data)
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)
 
 
 def write_header(kernel: Kernel, folder: Path) -> Path:

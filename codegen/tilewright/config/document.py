@@ -1,130 +1,221 @@
 """Reads YAML as nested text that remembers its lines.
 
 Scalars stay strings, to be parsed by their key's type: YAML itself would take `0x1` for
-hexadecimal and `064` for octal.
+hexadecimal and `064` for octal. The file is read event by event, so that one which is over a limit
+is refused as soon as it gets there.
 """
 
 import difflib
-from collections.abc import Iterable, Iterator
+import json
+import re
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import yaml
 
-from tilewright.errors import InputError
+from tilewright.errors import InputError, reading
+from tilewright.text import printable
 
 LARGEST_FILE = 4 << 20
-MOST_VALUES = 1_000_000  # After aliases are expanded.
+MOST_ITEMS = 250_000  # Keys and values, as if aliases were expanded.
+LONGEST_VALUE = 500
 DEEPEST_NESTING = 16
-_NO_BREAK_SPACE = "\N{NO-BREAK SPACE}"
-_MERGE, _NULL = "tag:yaml.org,2002:merge", "tag:yaml.org,2002:null"
+
+_NULLS = ("", "~", "null", "Null", "NULL")
+_SURROGATES = re.compile(rb"(?<!\\)\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}")
+_SLIPS = {
+    "\N{NO-BREAK SPACE}": "there is a no-break space here, as in text pasted from a web page",
+    "\t": "there is a tab here, and YAML is indented with spaces",
+    "```": "there is a Markdown fence here",
+}
 
 Place = tuple[str | int, ...]
+
+
+class _Sequence(list[Any]):
+    lines: dict[str | int, int]
+
+
+class _Mapping(dict[str, Any]):
+    lines: dict[str | int, int]
 
 
 def suggestion(word: str, choices: Iterable[str]) -> str:
     """The end of a message about an unknown word."""
     known = list(choices)
-    nearest = difflib.get_close_matches(word.lower(), known, n=1)
-    return f"did you mean '{nearest[0]}'?" if nearest else f"expected one of {', '.join(known)}"
+    if nearest := difflib.get_close_matches(word.lower(), known, n=1):
+        return f"did you mean '{nearest[0]}'?"
+    return f"expected one of {', '.join(known[:30])}{', ...' if known[30:] else ''}"
 
 
-@dataclass
+def _error(path: Path, line: int, place: Place, cause: str) -> InputError:
+    steps = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in place)
+    where = f"{steps.removeprefix('.')}: " if place else ""
+    return InputError(f"{path}:{line}: {printable(where + cause)}")
+
+
+@dataclass(frozen=True)
 class Document:
     path: Path
-    data: Any
-    lines: dict[Place, int]
+    data: dict[str, Any]
+
+    def locate(self, place: Place) -> tuple[int, Place]:
+        """The line of the place, or of the nearest one around it that the file has."""
+        line, value = 1, self.data
+        for depth, step in enumerate(place):
+            if not isinstance(value, _Sequence | _Mapping) or step not in value.lines:
+                return line, place[:depth]
+            line, value = value.lines[step], value[step]  # type: ignore[index]
+        return line, place
 
     def error(self, place: Place, cause: str) -> InputError:
-        """Points at the place, or at the nearest one around it that the file has."""
-        while place and place not in self.lines:
-            place = place[:-1]
-        steps = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in place)
-        where = f"{steps.removeprefix('.')}: " if place else ""
-        return InputError(f"{self.path}:{self.lines.get(place, 1)}: {where}{cause}")
+        return _error(self.path, *self.locate(place), cause)
 
-    def _take(self, node: yaml.Node, place: Place) -> Any:  # noqa: ANN401
-        self.lines.setdefault(place, node.start_mark.line + 1)
-        if len(self.lines) > MOST_VALUES or len(place) > DEEPEST_NESTING:
-            raise self.error(
-                place[:2],
-                f"the file expands to more than {MOST_VALUES:,} values or {DEEPEST_NESTING} levels",
+
+class _Reader:
+    """An alias shares the value of its anchor, and counts towards the limits as a copy would."""
+
+    def __init__(self, path: Path, next_event: Callable[[], Any]) -> None:
+        self._path = path
+        self._next_event = next_event
+        self._anchors: dict[str, object] = {}
+        self._items = 0
+
+    def document(self) -> Document:
+        self._next_event()  # The start of the stream.
+        root = self._next_event() and self._next_event()
+        if not root:
+            raise _error(self._path, 1, (), "the file is empty, or all comments")
+        if not isinstance(root, yaml.MappingStartEvent):
+            found = repr(root.value[:40]) if isinstance(root, yaml.ScalarEvent) else "a list"
+            cause = f"expected keys such as op, kernels and problems, not {found}"
+            raise self._refusal(root, (), "; ".join([cause, *_hints(getattr(root, "value", ""))]))
+        data = self._value(root, ())
+        while event := self._next_event():
+            if isinstance(event, yaml.NodeEvent) and getattr(event, "value", None) != "":
+                raise self._refusal(event, (), "a second document begins here; join the two")
+        return Document(self._path, data)
+
+    def _refusal(self, event: yaml.Event, place: Place, cause: str) -> InputError:
+        return _error(self._path, _line_of(event), place, cause)
+
+    def _admit(self, event: yaml.Event, place: Place, items: int) -> None:
+        self._items += items
+        if self._items > MOST_ITEMS:
+            cause = f"with aliases expanded, the file has over {MOST_ITEMS:,} keys and values"
+            raise self._refusal(event, place[:2], cause)
+        if len(place) > DEEPEST_NESTING:
+            raise self._refusal(
+                event, place[:2], f"it is nested over {DEEPEST_NESTING} levels deep"
             )
-        if isinstance(node, yaml.SequenceNode):
-            return [self._take(item, (*place, i)) for i, item in enumerate(node.value)]
-        if isinstance(node, yaml.MappingNode):
-            mapping = {}
-            for name, (key, value) in self._members(node, place, [node]).items():
-                self.lines[*place, name] = key.start_mark.line + 1
-                mapping[name] = self._take(value, (*place, name))
-            return mapping
-        if node.tag == _NULL or not node.value.strip():
-            raise self.error(place, "the value is blank; give one, or leave the key out")
-        return node.value.strip()
 
-    def _members(
-        self, node: yaml.MappingNode, place: Place, visited: list[yaml.Node]
-    ) -> dict[str, tuple[yaml.Node, yaml.Node]]:
-        """A mapping's own keys, then those that `<<` brings in; the first to come counts."""
-        members: dict[str, tuple[yaml.Node, yaml.Node]] = {}
-        for key, value in node.value:
-            if not isinstance(key, yaml.ScalarNode):
-                raise self.error(place, "a key must be a plain word")
-            if _NO_BREAK_SPACE in key.value:
-                raise _not_yaml(self.path, key.start_mark, "a key is not followed by a space")
-            if key.value in members:
-                self.lines[*place, key.value] = key.start_mark.line + 1
-                raise self.error((*place, key.value), f"{key.value} is given twice")
-            if key.tag != _MERGE:
-                members[key.value] = (key, value)
-        for merged in _merged_into(node):
-            if not isinstance(merged, yaml.MappingNode):
-                raise self.error(place, "<< can only merge mappings")
-            if merged not in visited:
-                visited.append(merged)
-                members = self._members(merged, place, visited) | members
-        return members
+    def _admit_copy(self, alias: yaml.Event, place: Place, value: object) -> None:
+        if isinstance(value, list | dict) and value:
+            self._admit(alias, (*place, 0), len(value) * (2 if isinstance(value, dict) else 1))
+            for member in value.values() if isinstance(value, dict) else value:
+                self._admit_copy(alias, (*place, 0), member)
+
+    def _value(self, event: Any, place: Place) -> Any:  # noqa: ANN401
+        self._admit(event, place, 1)
+        value: object
+        if isinstance(event, yaml.ScalarEvent):
+            value = self._text(event, place)
+        elif isinstance(event, yaml.SequenceStartEvent):
+            value = self._sequence(place)
+        elif isinstance(event, yaml.MappingStartEvent):
+            value = self._mapping(place)
+        elif event.anchor in self._anchors:
+            self._admit_copy(event, place, self._anchors[event.anchor])
+            return self._anchors[event.anchor]
+        else:
+            raise self._refusal(event, place, f"there is no &{event.anchor} above this alias")
+        if event.anchor:
+            self._anchors[event.anchor] = value
+        return value
+
+    def _text(self, event: yaml.ScalarEvent, place: Place) -> str:
+        text: str = event.value.strip()
+        if not text or (text in _NULLS and not event.style):
+            key = str(place[-1])
+            cause = "the value is blank; give one, or leave the key out"
+            if ":" in key or "=" in key:
+                cause = "expected a colon and a space after the key"
+            elif key.isdigit() and isinstance(place[-1], str):
+                cause = "a comma ends a value here; write a list as in [3, 5], and a number whole"
+            raise self._refusal(event, place, cause)
+        if len(text) > LONGEST_VALUE:
+            raise self._refusal(
+                event, place, f"a value may have at most {LONGEST_VALUE} characters"
+            )
+        return text
+
+    def _sequence(self, place: Place) -> _Sequence:
+        sequence = _Sequence()
+        sequence.lines = {}
+        while not isinstance(event := self._next_event(), yaml.SequenceEndEvent):
+            sequence.lines[len(sequence)] = _line_of(event)
+            sequence.append(self._value(event, (*place, len(sequence))))
+        return sequence
+
+    def _mapping(self, place: Place) -> _Mapping:
+        """Its own keys, then those that `<<` brings in; the first to come counts."""
+        mapping, merged = _Mapping(), []
+        mapping.lines = {}
+        while not isinstance(event := self._next_event(), yaml.MappingEndEvent):
+            if not isinstance(event, yaml.ScalarEvent) or len(event.value) > LONGEST_VALUE:
+                raise self._refusal(event, place, "a key must be a plain word")
+            key, inner = event.value, (*place, event.value)
+            if not key.isidentifier() and (hints := _hints(key)):
+                raise self._refusal(event, place, hints[0])
+            if key in mapping:
+                cause = f"{key} is given twice, first on line {mapping.lines[key]}"
+                raise self._refusal(event, inner, cause)
+            self._items += 1
+            value = self._value(self._next_event(), inner)
+            if key == "<<":
+                sources = value if isinstance(value, list) else [value]
+                if not all(isinstance(source, dict) for source in sources):
+                    raise self._refusal(event, place, "<< can only merge mappings")
+                merged += sources
+            else:
+                mapping[key], mapping.lines[key] = value, _line_of(event)
+        for source in merged:
+            for key, value in source.items():
+                mapping.setdefault(key, value)
+                mapping.lines.setdefault(key, source.lines[key])
+        return mapping
 
 
-def _merged_into(node: yaml.MappingNode) -> Iterator[yaml.Node]:
-    for key, value in node.value:
-        if key.tag == _MERGE:
-            yield from value.value if isinstance(value, yaml.SequenceNode) else [value]
+def _line_of(event: yaml.Event) -> int:
+    return event.start_mark.line + 1 if event.start_mark else 1
 
 
-def _not_yaml(path: Path, mark: yaml.Mark | None, cause: str) -> InputError:
-    line = mark.line if mark else 0
-    nearby = ((mark and mark.buffer) or "").split("\n")[max(line - 1, 0) : line + 1]
-    if any(_NO_BREAK_SPACE in text for text in nearby):
-        cause += "; there is a no-break space here, as in text that is pasted from a web page"
-    return InputError(f"{path}:{line + 1}: this is not valid YAML: {cause}")
+def _hints(text: str) -> list[str]:
+    return [hint for slip, hint in _SLIPS.items() if slip in text]
+
+
+def _joined(escape: re.Match[bytes]) -> bytes:
+    """JSON escapes an emoji as a pair of surrogates, which YAML does not take."""
+    return rb"\U%08x" % ord(json.loads(b'"%s"' % escape[0]))
 
 
 def read_document(path: Path) -> Document:
-    try:
-        with path.open("rb") as file:
-            content = file.read(LARGEST_FILE + 1)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from error
+    with reading(path), path.open("rb") as file:
+        content = file.read(LARGEST_FILE + 1)
     if len(content) > LARGEST_FILE:
         raise InputError(f"{path}: a config may be at most {LARGEST_FILE >> 20} MiB")
-
-    if path.suffix.lower() == ".json":  # JSON may be indented with tabs, which YAML forbids.
-        content = content.replace(b"\t", b" ")
-    document = Document(path, None, {})
+    if path.suffix.lower() == ".json":
+        content = _SURROGATES.sub(_joined, content)
     try:
-        root = yaml.compose(content, Loader=yaml.SafeLoader)
-        if not isinstance(root, yaml.MappingNode):
-            raise InputError(f"{path}:1: expected keys such as op, kernels and problems")
-        document.data = document._take(root, ())
+        return _Reader(path, yaml.CSafeLoader(content).get_event).document()
     except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line if error.problem_mark else 0
+        nearby = b"".join(content.splitlines()[max(line - 1, 0) : line + 1])
         cause = ", ".join(filter(None, [error.context, error.problem]))
-        raise _not_yaml(path, error.problem_mark, cause) from error
+        cause = "; ".join([cause, *_hints(nearby.decode(errors="replace"))])
+        raise _error(path, line + 1, (), f"this is not valid YAML: {cause}") from error
     except yaml.reader.ReaderError as error:
-        raise InputError(
-            f"{path}: at position {error.position}: {error.reason}; save the file as UTF-8"
-        ) from error
-    except RecursionError as error:
-        raise InputError(f"{path}: the file is nested too deeply") from error
-    return document
+        line = content.count(b"\n", 0, error.position) + 1
+        raise _error(path, line, (), f"{error.reason}; save the file as UTF-8 text") from error

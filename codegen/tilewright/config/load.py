@@ -2,7 +2,8 @@
 
 import difflib
 import math
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -14,7 +15,9 @@ from tilewright.config.document import Document, Place, read_document, suggestio
 from tilewright.ops import OPERATORS
 from tilewright.ops.kernel import Kernel, Knob, Operator, Specialization
 from tilewright.ops.problem import Problem, ProblemError, keys_of
+from tilewright.results.records import StoredProblem
 
+MOST_ENTRIES = 3_000  # In a list of problems or of kernels.
 MOST_COMBINATIONS = 100_000
 
 _Model = TypeVar("_Model", bound=BaseModel)
@@ -35,6 +38,11 @@ class KernelEntry:
     def combinations(self) -> int:
         return math.prod(map(len, self.knobs.values())) * len(self.specializations)
 
+    def inherited_traits(self, problems: Iterable[Mapping[str, str]]) -> list[dict[str, str]]:
+        """Each distinct way in which the problems' traits fill in those that it leaves out."""
+        rests = (tuple(x for x in each.items() if x[0] not in self.traits) for each in problems)
+        return [dict(rest) for rest in dict.fromkeys(rests)] or [{}]
+
 
 @dataclass(frozen=True)
 class ProblemEntry:
@@ -42,6 +50,10 @@ class ProblemEntry:
     count: int
     problem: Problem
     kernels: list[KernelEntry] | None  # In place of the file's.
+
+    @property
+    def stored(self) -> StoredProblem:
+        return StoredProblem(self.problem.text, self.id, self.count)
 
 
 @dataclass(frozen=True)
@@ -64,6 +76,8 @@ def _validated(document: Document, place: Place, model: type[_Model], data: obje
             nested = models.Measured if steps[0] == "measured" else models.Range
             known = (model if len(steps) == 1 else nested).model_fields
             cause = f"unknown key '{steps[-1]}'; {suggestion(str(steps[-1]), known)}"
+            if model is models.File and not cause.endswith("?"):
+                cause += ", or a name that begins with x-, to hold anchors"
         elif kind == "missing":
             cause = f"{steps[-1]} is missing"
         elif kind == "value_error":
@@ -109,87 +123,118 @@ def _kernel_entry(
     )
 
 
-def _kernel_entries(
-    document: Document, place: Place, entries: list[dict[str, Any]] | None, op: str | None
-) -> list[KernelEntry] | None:
-    if entries is None:
-        return None
-    if not entries:
-        raise document.error(place, "the list is empty; leave it out to get the shipped spaces")
-    return [_kernel_entry(document, (*place, i), entry, op) for i, entry in enumerate(entries)]
+class _Loader:
+    """Counts combinations as it goes, so that too many are refused before the rest is read."""
 
+    def __init__(self, path: Path) -> None:
+        self._document = document = read_document(path)
+        own = {k: v for k, v in document.data.items() if not re.match(models.IGNORED_KEYS, k)}
+        self._file = _validated(document, (), models.File, own)
+        self._combinations = 0
+        for key in ("kernels", "problems"):
+            if (count := len(own.get(key, []))) > MOST_ENTRIES:
+                cause = f"there are {count:,} entries; the limit is {MOST_ENTRIES:,}"
+                raise document.error((key,), cause)
 
-def _problem_entry(
-    document: Document, number: int, data: dict[str, Any], default_op: str | None
-) -> ProblemEntry:
-    place = ("problems", number)
-    head = _validated(document, place, models.ProblemHead, data)
-    op = _operator(document, place, head.op or default_op).name
-    settings = head.model_extra or {}
-    for key, value in settings.items():
-        if key not in keys_of(op):
-            hint = suggestion(key, [*models.ProblemHead.model_fields, *keys_of(op)])
-            raise document.error((*place, key), f"unknown key '{key}'; {hint}")
-        if not all(isinstance(x, str) for x in (value if isinstance(value, list) else [value])):
-            raise document.error((*place, key), "expected a value, or a flat list of numbers")
-    try:
-        problem = Problem.of({"op": op, **settings})
-    except ProblemError as error:
-        raise document.error((*place, error.key), str(error)) from None
-    kernels = _kernel_entries(document, (*place, "kernels"), head.kernels, op)
-    return ProblemEntry(head.id or f"{op}_{number + 1}", head.count, problem, kernels)
+    def config(self) -> Config:
+        file = self._file
+        if file.kernels is None and not file.problems:
+            raise self._document.error((), "the config has neither kernels nor problems")
+        problems = [self._problem(number, each) for number, each in enumerate(file.problems)]
+        self._check_ids(problems)
+        traits: dict[str, list[dict[str, str]]] = {op: [] for op in OPERATORS}
+        for each in problems:
+            traits[each.problem.op].append(OPERATORS[each.problem.op].traits_of(each.problem))
+        kernels = []
+        for place, entry in self._kernels((), file.kernels, file.op):
+            self._admit(place, entry, _subjects(entry, traits[entry.operator.name]))
+            if not traits[entry.operator.name]:
+                self._check_stands_alone(place, entry)
+            kernels.append(entry)
+        return Config(self._document.path, file.target, file.device, kernels or None, problems)
 
+    def space(self) -> list[KernelEntry]:
+        return [entry for _, entry in self._kernels((), self._file.kernels, self._file.op)]
 
-def _check_ids(document: Document, problems: list[ProblemEntry]) -> None:
-    first_use: dict[str, int] = {}
-    for number, entry in enumerate(problems):
-        if (first := first_use.setdefault(entry.id, number)) != number:
-            line = document.lines["problems", first]
-            raise document.error(
-                ("problems", number, "id"), f"the id '{entry.id}' is already used on line {line}"
+    def _kernels(
+        self, owner: Place, entries: list[dict[str, Any]] | None, op: str | None
+    ) -> Iterator[tuple[Place, KernelEntry]]:
+        if entries == []:
+            cause = "the list is empty; leave it out to get the shipped spaces"
+            raise self._document.error((*owner, "kernels"), cause)
+        for number, data in enumerate(entries or []):
+            place = (*owner, "kernels", number)
+            yield place, _kernel_entry(self._document, place, data, op)
+
+    def _admit(self, place: Place, entry: KernelEntry, subjects: int) -> None:
+        self._combinations += entry.combinations * subjects
+        if self._combinations > MOST_COMBINATIONS:
+            raise self._document.error(
+                place,
+                f"this brings the config to {self._combinations:,} combinations; the limit is "
+                f"{MOST_COMBINATIONS:,}",
             )
 
+    def _problem(self, number: int, data: dict[str, Any]) -> ProblemEntry:
+        document, place = self._document, ("problems", number)
+        head = _validated(document, place, models.ProblemHead, data)
+        op = _operator(document, place, head.op or self._file.op).name
+        settings = head.model_extra or {}
+        for key, value in settings.items():
+            if key not in keys_of(op):
+                hint = suggestion(key, {**models.ProblemHead.model_fields, **keys_of(op)})
+                raise document.error((*place, key), f"unknown key '{key}'; {hint}")
+            if not all(isinstance(x, str) for x in (value if isinstance(value, list) else [value])):
+                raise document.error((*place, key), "expected a value, or a flat list of numbers")
+            if isinstance(value, list) and keys_of(op)[key].most_values == 1:
+                cause = "expected a single value; give each problem an entry of its own"
+                raise document.error((*place, key), cause)
+        try:
+            problem = Problem.of({"op": op, **settings})
+        except ProblemError as error:
+            raise document.error((*place, error.key), str(error)) from None
+        kernels = []
+        for own_place, entry in self._kernels(place, head.kernels, op):
+            if entry.operator.name != op:
+                cause = f"a {entry.operator.name} kernel cannot take a {op} problem"
+                raise document.error((*own_place, "op"), cause)
+            self._admit(own_place, entry, 1)
+            kernels.append(entry)
+        return ProblemEntry(head.id or f"{op}_{number + 1}", head.count, problem, kernels or None)
 
-def _check_kernels(document: Document, config: Config) -> None:
-    """Refuses what could not be expanded, before trying to."""
-    total = sum(each.combinations for entry in config.problems for each in entry.kernels or [])
-    for number, entry in enumerate(config.kernels or []):
-        subjects = sum(each.problem.op == entry.operator.name for each in config.problems)
-        total += entry.combinations * (subjects + math.prod(map(len, entry.traits.values())))
-        if subjects or entry.algorithm is entry.operator.algorithms[0]:
-            continue
+    def _check_ids(self, problems: list[ProblemEntry]) -> None:
+        first_use: dict[str, int] = {}
+        for number, entry in enumerate(problems):
+            if (first := first_use.setdefault(entry.id, number)) != number:
+                line, _ = self._document.locate(("problems", first))
+                cause = f"the id '{entry.id}' is already used on line {line}"
+                raise self._document.error(("problems", number, "id"), cause)
+
+    def _check_stands_alone(self, place: Place, entry: KernelEntry) -> None:
+        if entry.algorithm is entry.operator.algorithms[0]:
+            return
         for trait, usual in entry.operator.traits.items():
             if usual is None and trait not in entry.traits:
-                raise document.error(
-                    ("kernels", number), f"{trait} is missing, and there is no problem to give it"
-                )
+                cause = f"{trait} is missing, and there is no problem to give it"
+                raise self._document.error(place, cause)
         if Specialization.NONE not in entry.specializations:
-            raise document.error(
-                ("kernels", number, "specialize"),
-                f"this {entry.algorithm.algorithm} kernel is specialised on a problem, and there "
-                "is none",
-            )
-    if total > MOST_COMBINATIONS:
-        raise document.error(
-            ("kernels",), f"there are {total:,} combinations; the limit is {MOST_COMBINATIONS:,}"
-        )
+            name = entry.algorithm.algorithm
+            cause = f"this {name} kernel is specialised on a problem, and there is none"
+            raise self._document.error((*place, "specialize"), cause)
+
+
+def _subjects(entry: KernelEntry, problems: list[dict[str, str]]) -> int:
+    """At most how many problems, given or made up from traits, the knobs are tried on."""
+    if problems and not entry.traits:
+        return len(problems)
+    named = math.prod(map(len, entry.traits.values()))
+    return len(problems) + named * len(entry.inherited_traits(problems))
 
 
 def read_kernel_entries(path: Path) -> list[KernelEntry]:
     """A search space, which gets its problems from elsewhere."""
-    document = read_document(path)
-    file = _validated(document, (), models.File, document.data)
-    return _kernel_entries(document, ("kernels",), file.kernels, file.op) or []
+    return _Loader(path).space()
 
 
 def load_config(path: Path) -> Config:
-    document = read_document(path)
-    file = _validated(document, (), models.File, document.data)
-    if file.kernels is None and not file.problems:
-        raise document.error((), "the config has neither kernels nor problems")
-    kernels = _kernel_entries(document, ("kernels",), file.kernels, file.op)
-    problems = [_problem_entry(document, i, each, file.op) for i, each in enumerate(file.problems)]
-    _check_ids(document, problems)
-    config = Config(path, file.target, file.device, kernels, problems)
-    _check_kernels(document, config)
-    return config
+    return _Loader(path).config()

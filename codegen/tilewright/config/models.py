@@ -1,7 +1,9 @@
 """The shape of a config, as pydantic models over the text of a Document."""
 
+import contextlib
 import functools
 import re
+import reprlib
 from typing import Annotated, Any
 
 from pydantic import (
@@ -20,11 +22,13 @@ from tilewright.targets import split_target
 FORMAT = 1
 LONGEST_RANGE = 4096
 LARGEST_NUMBER = 2**31 - 1
+MOST_FACTORS = 3
+IGNORED_KEYS = r"^(x-|\$schema$)"  # Of a file: places for anchors, and JSON's way to its schema.
 
 
 def _positive(text: object) -> int:
     if not isinstance(text, str) or not re.fullmatch(r"[-+]?[0-9]{1,18}", text):
-        raise ValueError(f"expected a whole number, not {text!r}")
+        raise ValueError(f"expected a whole number, not {reprlib.repr(text)}")
     if not 1 <= int(text) <= LARGEST_NUMBER:
         raise ValueError(f"expected a number from 1 to {LARGEST_NUMBER}, not {int(text)}")
     return int(text)
@@ -43,9 +47,9 @@ class _Strict(BaseModel):
 
 class Range(_Strict):
     min: Positive
-    max: Positive
+    max: Positive = Field(description="Included.")
     step: Positive = 1
-    exclude: Annotated[list[Positive], BeforeValidator(_listed)] = []
+    exclude: Annotated[list[Positive], Field(fail_fast=True), BeforeValidator(_listed)] = []
 
 
 def _choices(value: object) -> list[Any]:
@@ -64,10 +68,10 @@ def _choices(value: object) -> list[Any]:
 
 def _tile(value: object) -> Tile:
     factors = re.split(r"\s*[xX]\s*", value) if isinstance(value, str) else _listed(value)
-    try:
-        return tuple(map(_positive, factors))
-    except ValueError:
-        raise ValueError(f"expected positive factors, as in 2x4, not {value!r}") from None
+    with contextlib.suppress(ValueError):
+        if 1 <= len(factors) <= MOST_FACTORS:
+            return tuple(map(_positive, factors))
+    raise ValueError(f"expected positive factors, as in 2x4, not {reprlib.repr(value)}")
 
 
 def _distinct(values: list[Any]) -> list[Any]:
@@ -77,7 +81,9 @@ def _distinct(values: list[Any]) -> list[Any]:
 
 
 def _each(kind: Any) -> Any:  # noqa: ANN401
-    return Annotated[list[kind], BeforeValidator(_choices), AfterValidator(_distinct)]
+    return Annotated[
+        list[kind], Field(fail_fast=True), BeforeValidator(_choices), AfterValidator(_distinct)
+    ]
 
 
 def knob_values(value: object) -> list[int]:
@@ -105,6 +111,7 @@ def _format(number: int) -> int:
 
 
 Op = Annotated[str, AfterValidator(functools.partial(usual_word, None, "op"))]
+Entries = Annotated[list[dict[str, Any]], Field(fail_fast=True)]
 
 
 class Measured(_Strict):
@@ -126,19 +133,21 @@ class ProblemHead(BaseModel):
     """The keys of a problem entry that are not the problem's own, which C checks."""
 
     model_config = ConfigDict(extra="allow", defer_build=True)
-    id: str | None = None
+    id: str | None = Field(None, description="Its name in reports, and for --only.")
     op: Op | None = None
-    count: Positive = 1
-    kernels: list[dict[str, Any]] | None = None
+    count: Positive = Field(1, description="How often it occurs in the workload.")
+    kernels: Entries | None = Field(None, description="For this problem, in place of the file's.")
 
 
 class File(_Strict):
     format: Annotated[Positive, AfterValidator(_format)] = FORMAT
-    op: Op | None = None
-    target: Annotated[str, AfterValidator(_target)] | None = None
-    device: str | None = None
-    kernels: list[dict[str, Any]] | None = None
-    problems: list[dict[str, Any]] = []
+    op: Op | None = Field(None, description="The operator of entries that name none.")
+    target: Annotated[str, AfterValidator(_target)] | None = Field(
+        None, description="Used unless --target is given."
+    )
+    device: str | None = Field(None, description="Where the measured times come from.")
+    kernels: Entries | None = Field(None, description="What to try. Left out: the shipped spaces.")
+    problems: Entries = Field([], description="What to try them on.")
 
 
 def kernel_model(operator: Operator, algorithm: type[Kernel]) -> type[BaseModel]:
@@ -151,11 +160,15 @@ def kernel_model(operator: Operator, algorithm: type[Kernel]) -> type[BaseModel]
 def _kernel_model(
     op: str, traits: tuple[str, ...], knobs: tuple[tuple[str, Any], ...]
 ) -> type[BaseModel]:
-    kinds = {trait: _word(op, trait) for trait in traits}
+    def choices(kind: object, description: str) -> Any:  # noqa: ANN401
+        return _each(kind), Field(None, description=description)
+
+    fields = {x: choices(_word(op, x), "A trait. Left out: as in the problems.") for x in traits}
     for knob, kind in knobs:
-        kinds[knob] = Annotated[Tile, BeforeValidator(_tile)] if kind == Tile else Positive
-    kinds["specialize"] = Annotated[Specialization, BeforeValidator(_lowered)]
-    fields: dict[str, Any] = {name: (_each(kind), None) for name, kind in kinds.items()}
+        parsed = Annotated[Tile, BeforeValidator(_tile)] if kind == Tile else Positive
+        fields[knob] = choices(parsed, "A knob: a value, a list or a range. Left out: a guess.")
+    level = Annotated[Specialization, BeforeValidator(_lowered)]
+    fields["specialize"] = choices(level, "How much of a problem is compiled in.")
     return create_model(
         "KernelEntry",
         __base__=_Strict,

@@ -98,12 +98,12 @@ def _add_general_kernels(space: Space, config: Config, entry: KernelEntry, targe
     """Those of every combination of traits, whether or not a problem has it."""
     operator = entry.operator
     problems = [each.problem for each in config.problems if each.problem.op == operator.name]
-    inherited = [operator.traits_of(problem) for problem in problems] or [{}]
+    inherited = entry.inherited_traits(map(operator.traits_of, problems))
     for words in itertools.product(*entry.traits.values()):
         given = dict(zip(entry.traits, words, strict=True))
-        for traits in dict.fromkeys(tuple((rest | given).items()) for rest in inherited):
+        for rest in inherited:
             try:
-                subject = operator.example(dict(traits))
+                subject = operator.example(rest | given)
             except ProblemError as error:
                 label = "_".join([operator.name, entry.algorithm.algorithm, *given.values()])
                 space.dropped.setdefault(label, Objection("traits_go_together", str(error)))

@@ -9,6 +9,7 @@ from tilewright import __version__
 from tilewright.deploy.results import Option
 from tilewright.deploy.selection import Listing, is_generic, spares
 from tilewright.ops.kernel import Kernel
+from tilewright.results.report import rounded
 from tilewright.targets import Target
 
 GENERATOR = "tilewright"
@@ -42,7 +43,7 @@ class Library:
 
 def _rounded(microseconds: float | None) -> float | None:
     """As `report --yaml` does, so that a store and its config give the same manifest."""
-    return microseconds and float(f"{microseconds:.5g}")
+    return microseconds and rounded(microseconds)
 
 
 def _measurement(option: Option) -> dict[str, Any]:

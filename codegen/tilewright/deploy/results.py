@@ -11,7 +11,7 @@ from tilewright.config.space import expand
 from tilewright.errors import InputError
 from tilewright.ops.kernel import Kernel
 from tilewright.ops.problem import Problem
-from tilewright.results.records import Outcome, StoredProblem
+from tilewright.results.records import StoredProblem
 from tilewright.results.standing import Standing
 from tilewright.results.store import Store, open_store
 from tilewright.targets import Target, split_target
@@ -132,23 +132,21 @@ def _stored_result(standing: Standing) -> Result:
 def _add_stored(
     results: Results,
     store: Store,
-    problems: Sequence[StoredProblem] | None,
+    problems: Sequence[StoredProblem],
     target: str | None,
     device: str | None,
 ) -> None:
     """Without `problems`, all that the store has for the device."""
     setups = [x for x in matching_setups(store, target, device) if Target.named(x.target).is_timed]
-    causes = dict.fromkeys(problems or [], "it has not been tuned")
+    causes = dict.fromkeys(problems, "it has not been tuned")
     won = set()
     for standing in stored_standings(store, setups, problems or store.problems()):
         if standing.winner:
             origin = Origin(Target.named(standing.setup.target), standing.setup.device)
             results.add(origin, _stored_result(standing))
             won.add(standing.problem)
-        elif standing.outcomes[Outcome.OK]:
-            causes[standing.problem] = "its kernels have changed since; tune again"
         else:
-            causes[standing.problem] = "no kernel passed"
+            causes[standing.problem] = standing.why_no_winner
     results.missing |= {each.label: cause for each, cause in causes.items() if each not in won}
 
 
@@ -167,7 +165,6 @@ def gather(configs: Sequence[Config], db: Path, target: str | None, device: str 
         target, device = str(origin.target), origin.device
     named = {config.target for config in configs if config.target}
     target = target or (named.pop() if len(named) == 1 else None)
-    asked = [StoredProblem(entry.problem.text, entry.id, entry.count) for entry in entries]
     with open_store(db, create=False) as store:
-        _add_stored(results, store, asked or None, target, device)
+        _add_stored(results, store, [entry.stored for entry in entries], target, device)
     return results

@@ -15,6 +15,7 @@ from tilewright.deploy.selection import Listing, is_generic
 from tilewright.errors import InputError
 from tilewright.resources import ROOT, files
 from tilewright.targets import TABLE, Target
+from tilewright.text import unused_label
 
 MANIFEST = "manifest.json"
 KERNELS_PER_PART = 8
@@ -53,8 +54,7 @@ def _tests(listings: Iterable[Listing]) -> dict[str, str]:
     for listing in listings:
         stem = re.sub(r"[^\w.-]", "_", listing.result.id, flags=re.ASCII)
         stem = f"{stem}_" if stem.isupper() else stem  # Or it might be a keyword of add_test.
-        names = itertools.chain([stem], (f"{stem}_{n}" for n in itertools.count(2)))
-        tests[next(name for name in names if name not in tests)] = listing.result.problem.text
+        tests[unused_label(stem, tests)] = listing.result.problem.text
     return tests
 
 

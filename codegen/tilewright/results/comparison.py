@@ -6,7 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from tilewright.results.report import aligned, printable
+from tilewright.errors import writing
+from tilewright.text import aligned, printable
 
 TIE_FRACTION, TIE_MICROSECONDS = 0.05, 2
 
@@ -86,4 +87,5 @@ def draw_chart(comparisons: Sequence[Comparison], title: str, path: Path) -> Non
     axes.grid(color="0.9")
     axes.set_title(title, parse_math=False)
     figure.legend(loc="outside lower center", ncols=1 + len(peers), frameon=False)
-    figure.savefig(path, metadata={"Date": None} if path.suffix == ".svg" else None)
+    with writing(path):
+        figure.savefig(path, metadata={"Date": None} if path.suffix == ".svg" else None)

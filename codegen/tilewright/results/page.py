@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import jinja2
 
+from tilewright.errors import writing
 from tilewright.resources import ROOT
 from tilewright.results.records import Measurement
 from tilewright.results.standing import Standing
@@ -145,4 +146,6 @@ def write_page(
         lstrip_blocks=True,
     )
     values = {"devices": _devices(store, standings, cost_of), "width": WIDTH, "height": HEIGHT}
-    path.write_text(environment.get_template("report.html.j2").render(values), encoding="utf-8")
+    page = environment.get_template("report.html.j2").render(values)
+    with writing(path):
+        path.write_text(page, encoding="utf-8")

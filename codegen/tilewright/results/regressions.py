@@ -4,8 +4,8 @@ import json
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 
-from tilewright.results.report import aligned, printable
 from tilewright.results.standing import Standing
+from tilewright.text import aligned, printable
 
 LEAST_NOISE = 0.01
 

@@ -3,31 +3,15 @@
 import csv
 import itertools
 import json
-import math
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-import yaml
-
-from tilewright.errors import InputError
+from tilewright.errors import InputError, writing
 from tilewright.results.records import Measurement, Outcome
 from tilewright.results.standing import Standing
 from tilewright.results.store import Store
-
-
-def aligned(rows: Sequence[Sequence[str]], right: Iterable[int] = ()) -> Iterator[str]:
-    """Lines of columns, with those numbered in `right` set to the right."""
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    to_right = set(right)
-    for row in rows:
-        cells = enumerate(zip(row, widths, strict=True))
-        yield "  ".join(c.rjust(w) if i in to_right else c.ljust(w) for i, (c, w) in cells).rstrip()
-
-
-def printable(text: str) -> str:
-    """An id must not be able to move a terminal's cursor."""
-    return text if text.isprintable() else repr(text)[1:-1]
+from tilewright.text import aligned, flow_yaml, printable, unused_label
 
 
 def _row(standing: Standing) -> list[str]:
@@ -87,33 +71,25 @@ def write_csv(store: Store, standings: Sequence[Standing], path: Path) -> None:
         | {f"{peer}_us": time for peer, time in store.peers(each.setup, each.problem.text).items()}
         for each in standings
     ]
-    with path.open("w", encoding="utf-8", newline="") as file:
+    with writing(path), path.open("w", encoding="utf-8", newline="") as file:
         writer = csv.DictWriter(file, list(dict.fromkeys(key for row in rows for key in row)))
         writer.writeheader()
         writer.writerows({key: _as_cell(value) for key, value in row.items()} for row in rows)
 
 
-def unused_label(label: str, used: Collection[str]) -> str:
-    numbered = (f"{label}_{number}" for number in itertools.count(2))
-    return next(each for each in itertools.chain([label], numbered) if each not in used)
+def rounded(microseconds: float) -> float:
+    """As times are written in configs and manifests."""
+    return float(f"{microseconds:.5g}")
 
 
 def _kernel_entry(measurement: Measurement) -> dict[str, Any]:
     entry: dict[str, Any] = dict(measurement.kernel.entry)
     if timing := measurement.timing:
         entry["measured"] = {
-            "time_us": float(f"{timing.time_us:.5g}"),
-            "floor_us": float(f"{timing.floor_us:.5g}"),
+            "time_us": rounded(timing.time_us),
+            "floor_us": rounded(timing.floor_us),
         }
     return entry
-
-
-def flow_yaml(value: object) -> str:
-    """On one line, quoted as YAML needs."""
-    if isinstance(value, str) and not value.isprintable():
-        return yaml.safe_dump(value, default_style='"', width=math.inf).strip()
-    text = yaml.safe_dump([value], default_flow_style=True, sort_keys=False, width=math.inf)
-    return text.strip()[1:-1]
 
 
 def as_yaml(standings: Sequence[Standing], config_format: int) -> Iterator[str]:

@@ -19,11 +19,14 @@ MIGRATIONS: tuple[tuple[str, ...], ...] = (
             label TEXT NOT NULL, count INTEGER NOT NULL)""",
         """CREATE TABLE kernels (
             id INTEGER PRIMARY KEY, digest TEXT NOT NULL UNIQUE,
-            name TEXT NOT NULL, entry TEXT NOT NULL, sources TEXT NOT NULL)""",
+            name TEXT NOT NULL, entry TEXT NOT NULL CHECK (json_valid(entry)),
+            sources TEXT NOT NULL)""",
         """CREATE TABLE measurements (
             setup INTEGER NOT NULL REFERENCES setups, problem INTEGER NOT NULL REFERENCES problems,
             kernel INTEGER NOT NULL REFERENCES kernels,
-            outcome TEXT NOT NULL, detail TEXT NOT NULL, is_warm INTEGER NOT NULL,
+            outcome TEXT NOT NULL CHECK (outcome IN
+                ('ok', 'wrong', 'unsupported', 'compile_error', 'crashed', 'timed_out')),
+            detail TEXT NOT NULL, is_warm INTEGER NOT NULL,
             time_us REAL, spread REAL, floor_us REAL,
             final_time_us REAL, final_spread REAL, final_floor_us REAL,
             measured_at TEXT NOT NULL DEFAULT CURRENT_TIMESTAMP,
@@ -52,7 +55,12 @@ def _format_of(db: sqlite3.Connection, path: Path) -> int:
 
 
 def migrate(db: sqlite3.Connection, path: Path) -> None:
-    if _format_of(db, path) == FORMAT:
+    """Looks for damage first, because writing to a damaged store would spread that."""
+    version = _format_of(db, path)
+    (finding,) = db.execute("PRAGMA quick_check(1)").fetchone()
+    if finding != "ok":
+        raise sqlite3.DatabaseError(finding.splitlines()[-1])
+    if version == FORMAT:
         return
     with db:
         db.execute("BEGIN IMMEDIATE")  # Another process may be doing the same.

@@ -20,6 +20,13 @@ class Standing:
     measurements: list[Measurement]  # From a store, only the best few.
     outcomes: Counter[Outcome]
 
+    @property
+    def why_no_winner(self) -> str:
+        """For one from a store."""
+        if self.outcomes[Outcome.OK]:
+            return "its kernels have changed since, or failed on another problem; tune again"
+        return "no kernel passed"
+
     @classmethod
     def of(
         cls,

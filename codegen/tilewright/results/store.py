@@ -4,13 +4,14 @@ import contextlib
 import json
 import sqlite3
 import threading
+import time
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import astuple
 from pathlib import Path
 from typing import Any
 
-from tilewright.errors import InputError, MachineError
+from tilewright.errors import InputError, MachineError, TilewrightError, writing
 from tilewright.results.records import (
     Measurement,
     Outcome,
@@ -20,9 +21,11 @@ from tilewright.results.records import (
     Timing,
 )
 from tilewright.results.schema import migrate
+from tilewright.text import printable
 
 DEFAULT_STORE = Path("tilewright.db")
 SHORTLIST = 12
+_LONGEST_WAIT = 60  # Seconds, for another process's lock.
 
 _SETUP = "(SELECT id FROM setups WHERE (target, device, compiler, flags) = (?, ?, ?, ?))"
 _PROBLEM = "(SELECT id FROM problems WHERE text = ?)"
@@ -180,19 +183,52 @@ class Store:
         return [StoredProblem(*row) for row in self._rows(query)]
 
 
+def _explained(path: Path, error: sqlite3.DatabaseError) -> TilewrightError:
+    code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF
+    if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR):
+        return InputError(
+            f"{path} is damaged, or is no store ({printable(str(error))}). It was left as it is; "
+            "restore a copy, or name another with --db"
+        )
+    cause = {
+        sqlite3.SQLITE_BUSY: "is locked by another program; close that, and try again",
+        sqlite3.SQLITE_READONLY: "or its folder is read-only; copy it, and name the copy with --db",
+        sqlite3.SQLITE_FULL: "cannot grow, for the disk is full; what it holds is intact",
+        sqlite3.SQLITE_CANTOPEN: "cannot be opened; check its permissions and its folder's",
+    }.get(code, f"cannot be read or written: {error}; is the disk full?")
+    return MachineError(f"{path} {cause}")
+
+
+def _is_idle(path: Path) -> bool:
+    """If so, a lock is no tuner's: one writes to the journal as soon as it has the lock."""
+    times = []
+    for file in (path, path.with_name(f"{path.name}-journal")):
+        with contextlib.suppress(OSError):
+            times.append(file.stat().st_mtime)
+    return bool(times) and time.time() - max(times) > 10
+
+
 @contextlib.contextmanager
 def open_store(path: Path, *, create: bool) -> Iterator[Store]:
-    if create:
-        path.parent.mkdir(parents=True, exist_ok=True)
-    elif not path.exists():
-        raise InputError(f"{path} does not exist; run `tilewright tune`, or name a store with --db")
+    """With `create`, it is also made sure that the store can be written."""
+    with writing(path):
+        if path.is_dir():
+            raise InputError(f"{path} is a folder; name a file with --db")
+        if create:
+            path.parent.mkdir(parents=True, exist_ok=True)
+        elif not path.exists():
+            raise InputError(
+                f"{path} does not exist; run `tilewright tune`, or name a store with --db"
+            )
     try:
-        with contextlib.closing(
-            sqlite3.connect(path.absolute(), timeout=60, check_same_thread=False)
-        ) as db:
+        first_wait = 0.5 if _is_idle(path) else _LONGEST_WAIT
+        connection = sqlite3.connect(path.absolute(), timeout=first_wait, check_same_thread=False)
+        with contextlib.closing(connection) as db:
             migrate(db, path)
+            if create:
+                db.execute("BEGIN IMMEDIATE")
+                db.rollback()
+            db.execute(f"PRAGMA busy_timeout = {1000 * _LONGEST_WAIT}")
             yield Store(db)
-    except sqlite3.OperationalError as error:
-        raise MachineError(f"{path}: {error}") from error
     except sqlite3.DatabaseError as error:
-        raise InputError(f"{path}: {error}; it was left as it is") from error
+        raise _explained(path, error) from error

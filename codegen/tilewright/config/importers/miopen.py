@@ -1,14 +1,25 @@
 """The MIOpenDriver commands that a program prints under MIOPEN_ENABLE_LOGGING_CMD=1."""
 
+import functools
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import TypeVar
 
-from tilewright.config.importers.workload import LeftOutError, Overrides, Workload
-from tilewright.errors import InputError
+from tilewright.config.importers.workload import LeftOutError, Overrides, Workload, problem_of
+from tilewright.errors import InputError, reading
+from tilewright.ops.problem import Problem
 
-_COMMAND = re.compile(r"MIOpenDriver\s+([A-Za-z]\w*)((?:\s+-.*)?)$")
+LARGEST_LOG = 4 << 30
+LONGEST_LINE = 16 << 20
+_LONGEST_COMMAND = 2000
+
+_DRIVER = "MIOpenDriver"
+_EXPECTED = (
+    f"expected an .onnx model, a .json config, or a log in UTF-8 with the {_DRIVER} commands that "
+    "MIOPEN_ENABLE_LOGGING_CMD=1 prints"
+)
+_COMMAND = re.compile(r"(?:\.exe)?\s+([A-Za-z]\w*)((?:\s+-.*)?)")
 _COLOURS = re.compile(r"\x1b\[[0-9;]*m")
 _FLAG = re.compile(r"--?[A-Za-z]\w*")
 _TYPES = {"": "fp32", "fp16": "fp16", "bfp16": "bf16", "int8": "int8"}
@@ -106,7 +117,8 @@ def _pooled_tensor(flags: _Flags, overrides: Overrides) -> dict[str, object]:
         depth = flags.numbers("-D") if "-D" in flags else []
         shape, order = [*flags.numbers("-n", "-c"), *depth, *flags.numbers("-H", "-W")], ""
     axes = len(shape) - 2
-    flags.choice("--spatial_dim", {str(axes): None}, str(axes))
+    for name in ("-d", "--spatial_dim"):
+        flags.choice(name, {str(axes): None}, str(axes))
     tensor: dict[str, object] = {"batch": shape[0], "channels": shape[1], "size": shape[2:]}
     if not re.fullmatch(r"[0-9]{1,18}(x[0-9]{1,18})*", order):
         return tensor | {"layout": _layout(order or "NC" + "DHW"[-axes:], axes, overrides)}
@@ -123,7 +135,7 @@ def _pool(flags: _Flags, overrides: Overrides) -> dict[str, object]:
         "-m", {"max": ("max", True), "avg": ("avg", False), "avg_in": ("avg", True)}
     )
     index = flags.choice("-M", {"0": "window", "1": "plane", "": None}, "")
-    op = flags.choice("-F", {"1": "pool", "0": "pool_bwd"})
+    op = flags.choice("-F", {"1": "pool", "2": "pool_bwd", "0": "pool_bwd"})
     settings |= {
         "window": flags.numbers(*("-Z", "-y", "-x")[-axes:]),
         "pad": flags.numbers(*("-o", "-p", "-q")[-axes:]),
@@ -149,28 +161,50 @@ def _reduce(flags: _Flags, overrides: Overrides) -> dict[str, object]:
     return settings | {"propagate_nan": not skips_nan}
 
 
+_READERS = {"conv": _conv, "pool": _pool, "reduce": _reduce}
+
+
+@functools.lru_cache(maxsize=4096)  # A log repeats its commands at every step of the program.
+def _meaning(text: str, overrides: Overrides) -> Problem | str:
+    """Of what follows the driver's name: a problem, or the reason why there is none."""
+    command = _COMMAND.fullmatch(_COLOURS.sub("", text).rstrip())
+    if not command or len(text) > _LONGEST_COMMAND:
+        return f"it names {_DRIVER}, but is no command"
+    kind = next((name for name in _READERS if command[1].startswith(name)), "")
+    if not kind or (suffix := command[1].removeprefix(kind)) not in _TYPES:
+        return f"Tilewright has no {command[1][:40]}"
+    try:
+        settings = _READERS[kind](_Flags(command[2]), overrides)
+        return problem_of({"dtype": overrides.dtype or _TYPES[suffix], **settings})
+    except LeftOutError as error:
+        return str(error)
+
+
+def _lines(path: Path) -> Iterator[tuple[int, str]]:
+    """Numbered, and one at a time: the file may be a pipe, and larger than memory."""
+    with reading(path), path.open(encoding="utf-8", errors="replace") as file:
+        size, read = path.stat().st_size, 0
+        for number, line in enumerate(iter(lambda: file.readline(LONGEST_LINE), ""), start=1):
+            read += len(line)
+            if max(size, read) > LARGEST_LOG:
+                raise InputError(f"{path}: a log may be at most {LARGEST_LOG >> 30} GiB")
+            if len(line) == LONGEST_LINE:
+                raise InputError(f"{path}:{number}: a line must be under {LONGEST_LINE >> 20} MiB")
+            if number == 1 and "\0" in line:
+                raise InputError(f"{path}: it is not UTF-8 text; {_EXPECTED}")
+            yield number, line
+
+
 def import_log(path: Path, overrides: Overrides, workload: Workload) -> None:
-    readers = {"conv": _conv, "pool": _pool, "reduce": _reduce}
     has_commands = False
-    with path.open(encoding="utf-8-sig", errors="replace") as lines:
-        for number, line in enumerate(lines, start=1):
-            if "MIOpenDriver" not in line:
-                continue
+    for number, line in _lines(path):
+        # Processes that share a log may write into each other's lines.
+        for text in line.split(_DRIVER)[1:]:
             has_commands = True
-            try:
-                command = _COMMAND.search(_COLOURS.sub("", line).rstrip())
-                if not command:
-                    raise LeftOutError("it names MIOpenDriver, but is no command")
-                kind = next((name for name in readers if command[1].startswith(name)), "")
-                if not kind or (suffix := command[1].removeprefix(kind)) not in _TYPES:
-                    raise LeftOutError(f"Tilewright has no {command[1][:40]}")
-                settings = readers[kind](_Flags(command[2]), overrides)
-                dtype = overrides.dtype or _TYPES[suffix]
-                workload.add(f"{settings['op']}_line_{number}", {"dtype": dtype, **settings})
-            except LeftOutError as error:
-                workload.leave_out(f"{path}:{number}", str(error))
+            meaning = _meaning(text[: _LONGEST_COMMAND + 1], overrides)
+            if isinstance(meaning, Problem):
+                workload.add(f"{meaning.op}_line_{number}", meaning)
+            else:
+                workload.leave_out(f"{path}:{number}", meaning)
     if not has_commands:
-        raise InputError(
-            f"{path}: expected an .onnx model, a .json config, or a log in UTF-8 with the "
-            "MIOpenDriver commands that MIOPEN_ENABLE_LOGGING_CMD=1 prints"
-        )
+        raise InputError(f"{path}: {_EXPECTED}")

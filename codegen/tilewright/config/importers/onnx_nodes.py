@@ -2,18 +2,22 @@
 
 import itertools
 import math
+import shlex
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from tilewright.config.importers.onnx_graph import (
+    STANDARD_DOMAINS,
     Graph,
     Node,
     attributes_of,
     load_model,
     symbolic_sizes,
 )
-from tilewright.config.importers.workload import LeftOutError, Overrides, Workload
+from tilewright.config.importers.workload import LeftOutError, Overrides, Workload, problem_of
 from tilewright.errors import InputError
+from tilewright.ops.problem import Problem
+from tilewright.text import printable
 
 Settings = dict[str, object]
 
@@ -39,14 +43,14 @@ def _images(graph: Graph, node: Node, overrides: Overrides) -> Settings:
 
 def _geometry(graph: Graph, node: Node, window: Sequence[int]) -> Settings:
     size, attributes = graph.shape(node.input[0])[2:], attributes_of(node)
-    axes, auto_pad = len(size), attributes.get("auto_pad", "NOTSET")
+    axes, auto_pad = len(size), attributes.get("auto_pad") or "NOTSET"
     stride, dilation = (attributes.get(key, [1] * axes) for key in ("strides", "dilations"))
     pads = attributes.get("pads", [0] * 2 * axes) if auto_pad == "NOTSET" else [0] * 2 * axes
     if {len(window), len(stride), len(dilation), len(pads) / 2} != {axes} or min(stride) < 1:
         raise LeftOutError("its attributes do not suit the rank of its input")
     if auto_pad in ("SAME_UPPER", "SAME_LOWER"):
         totals = [
-            max((math.ceil(n / s) - 1) * s + (k - 1) * d + 1 - n, 0)
+            max((n - 1) // s * s + (k - 1) * d + 1 - n, 0)
             for n, s, k, d in zip(size, stride, window, dilation, strict=True)
         ]
         smaller, larger = [x // 2 for x in totals], [x - x // 2 for x in totals]
@@ -60,24 +64,29 @@ def _geometry(graph: Graph, node: Node, window: Sequence[int]) -> Settings:
 def _activation(graph: Graph, node: Node) -> tuple[str | None, list[Node]]:
     """One that is all that happens to the node's output, and the nodes that make it up."""
     readers = sorted(graph.readers(node.output[0]), key=lambda reader: reader.op_type)
-    kinds = [reader.op_type for reader in readers]
+    kinds = [reader.op_type if len(reader.output) == 1 else None for reader in readers]
     if kinds == ["Relu"]:
         return "relu", readers
     if kinds == ["Gelu"] and attributes_of(readers[0]).get("approximate", "none") == "none":
         return "gelu", readers
+    if kinds == ["Swish"] and attributes_of(readers[0]).get("alpha", 1) == 1:
+        return "silu", readers
     if kinds == ["Mul", "Sigmoid"] and graph.readers(readers[1].output[0]) == readers[:1]:
         return "silu", readers
     return None, []
 
 
 def _conv(graph: Graph, node: Node, overrides: Overrides) -> Settings:
-    filters, _, *window = graph.shape(node.input[1])
+    images, weights = _images(graph, node, overrides), graph.shape(node.input[1])
+    groups = attributes_of(node).get("group", 1)
+    if len(weights) < 3 or weights[1] * groups != images["channels"]:
+        raise LeftOutError("its weights do not suit the channels of its input")
     return {
         "op": "conv",
-        **_images(graph, node, overrides),
-        **_geometry(graph, node, window),
-        "filters": filters,
-        "groups": attributes_of(node).get("group", 1),
+        **images,
+        **_geometry(graph, node, weights[2:]),
+        "filters": weights[0],
+        "groups": groups,
         "bias": any(node.input[2:]),
     }
 
@@ -92,10 +101,11 @@ def _pool(graph: Graph, node: Node, overrides: Overrides) -> Settings:
         if overrides.channels_last or attributes.get("storage_order"):
             raise LeftOutError("its indices count in another order than the tensor is stored in")
         settings |= {"index": "tensor", "index_dtype": "int64"}
-    is_explicit = attributes.get("auto_pad", "NOTSET") == "NOTSET"
+    # With auto_pad, ONNX's formulas give the same size whether or not ceil_mode is set.
+    is_explicit = attributes.get("auto_pad", "") in ("", "NOTSET")
     return {
         **settings,
-        **_geometry(graph, node, attributes.get("kernel_shape", [])),
+        **_geometry(graph, node, attributes["kernel_shape"]),
         "ceil_mode": is_explicit and bool(attributes.get("ceil_mode")),
         "count_include_pad": bool(attributes.get("count_include_pad")),
     }
@@ -149,28 +159,39 @@ _READERS: Mapping[str, Callable[[Graph, Node, Overrides], Settings]] = {
 }
 
 
+def _problem(graph: Graph, node: Node, overrides: Overrides) -> tuple[Problem, list[Node]]:
+    """With the nodes that are folded into it."""
+    if node.domain not in STANDARD_DOMAINS or node.op_type not in _READERS:
+        raise LeftOutError("Tilewright has no such operator")
+    graph.check(node)
+    settings = _READERS[node.op_type](graph, node, overrides)
+    settings["dtype"] = graph.dtype(node.input[0], overrides.dtype)
+    parts: list[Node] = []
+    if settings["op"] in ("conv", "gemm") and settings["dtype"] != "int8":
+        settings["activation"], parts = _activation(graph, node)
+    problem, output = problem_of(settings), node.output[0]
+    # As where ceil_mode, before opset 22, keeps a last window that starts in the padding.
+    own = problem.outputs[0].shape
+    if graph.has_shape(output) and math.prod(graph.shape(output)) != math.prod(own):
+        raise LeftOutError(f"its output is {graph.shape(output)}, but ours would be {list(own)}")
+    return problem, parts
+
+
 def _import_graph(graph: Graph, suffix: str, overrides: Overrides, workload: Workload) -> None:
     folded: set[str] = set()
     for number, node in enumerate(graph.nodes):
         label = (node.name.strip() or f"{node.op_type}_{number}") + suffix
-        is_standard = node.domain in ("", "ai.onnx")
-        if folded & set(node.output) or (is_standard and node.op_type in _NO_WORK):
+        if folded & set(node.output) or (
+            node.domain in STANDARD_DOMAINS and node.op_type in _NO_WORK
+        ):
             continue
         try:
-            if not is_standard or node.op_type not in _READERS:
-                raise LeftOutError("Tilewright has no such operator")
-            if len(node.input) < (2 if node.op_type in ("Conv", "Gemm", "MatMul") else 1):
-                raise LeftOutError("it lacks an input")
-            settings = _READERS[node.op_type](graph, node, overrides)
-            x = node.input[0]
-            settings["dtype"] = (graph.is_floating(x) and overrides.dtype) or graph.dtype(x)
-            parts: list[Node] = []
-            if settings["op"] in ("conv", "gemm") and settings["dtype"] != "int8":
-                settings["activation"], parts = _activation(graph, node)
-            workload.add(label, settings)
-            folded |= {name for part in parts for name in part.output}
+            problem, parts = _problem(graph, node, overrides)
         except LeftOutError as error:
             workload.leave_out(label, f"{node.op_type}: {error}")
+        else:
+            workload.add(label, problem)
+            folded |= {name for part in parts for name in part.output}
 
 
 def import_model(
@@ -180,7 +201,7 @@ def import_model(
     model = load_model(path)
     names = symbolic_sizes(model)
     if missing := [name for name in names if name not in sizes]:
-        flags = " ".join(f"--dim {name}=..." for name in missing)
+        flags = printable(" ".join(f"--dim {shlex.quote(name)}=..." for name in missing))
         raise InputError(f"{path}: the model has symbolic sizes; give them with {flags}")
     for values in itertools.product(*(sizes[name] for name in names)):
         chosen = dict(zip(names, values, strict=True))

@@ -1,11 +1,16 @@
 """What importers gather, and its text as a config."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping, Sized
+from dataclasses import dataclass
 
+from tilewright.config.load import MOST_ENTRIES
+from tilewright.errors import InputError
 from tilewright.ops.problem import Problem, ProblemError
-from tilewright.results.report import flow_yaml, unused_label
+from tilewright.text import flow_yaml, printable, unused_label
+
+_LONGEST_LABEL = 200
+_PLACES_SHOWN, _REASONS_SHOWN = 4, 100
 
 
 class LeftOutError(Exception):
@@ -27,34 +32,60 @@ class Overrides:
         return f"n{letters}c" if is_last else f"nc{letters}"
 
 
-@dataclass
-class Workload:
-    kernels: list[dict[str, object]] = field(default_factory=list)
-    labels: dict[Problem, str] = field(default_factory=dict)
-    counts: Counter[Problem] = field(default_factory=Counter)
-    left_out: dict[str, list[str]] = field(default_factory=dict)  # By reason: the places.
+def problem_of(settings: Mapping[str, object]) -> Problem:
+    try:
+        return Problem.of(settings)
+    except ProblemError as error:
+        raise LeftOutError(str(error)) from error
 
-    def add(self, label: str, settings: Mapping[str, object]) -> None:
+
+class Workload:
+    def __init__(self) -> None:
+        self.kernels: list[dict[str, object]] = []
+        self.problems: dict[str, Problem] = {}  # By id.
+        self.counts: Counter[Problem] = Counter()
+        self._left_out: Counter[str] = Counter()  # By reason.
+        self._first_places: dict[str, list[str]] = {}
+
+    def _make_room(self, entries: Sized, kind: str) -> None:
+        if len(entries) == MOST_ENTRIES:
+            raise InputError(
+                f"there are over {MOST_ENTRIES:,} different {kind}, the limit of a config; "
+                "import a part at a time"
+            )
+
+    def add(self, label: str, problem: Problem) -> None:
         """A repeat adds to the count of the first."""
-        try:
-            problem = Problem.of(settings)
-        except ProblemError as error:
-            raise LeftOutError(str(error)) from error
-        if problem not in self.labels:
-            self.labels[problem] = unused_label(label, self.labels.values())
+        if problem not in self.counts:
+            self._make_room(self.problems, "problems")
+            self.problems[unused_label(label[-_LONGEST_LABEL:].strip(), self.problems)] = problem
         self.counts[problem] += 1
 
+    def add_kernels(self, entry: dict[str, object]) -> None:
+        self._make_room(self.kernels, "kernel entries")
+        self.kernels.append(entry)
+
     def leave_out(self, place: str, reason: str) -> None:
-        self.left_out.setdefault(reason, []).append(place)
+        if reason not in self._left_out and len(self._left_out) >= _REASONS_SHOWN:
+            reason = "for other reasons"
+        self._left_out[reason] += 1
+        if self._left_out[reason] <= _PLACES_SHOWN:
+            self._first_places.setdefault(reason, []).append(place)
+
+    def notes(self) -> Iterator[str]:
+        for reason, places in self._first_places.items():
+            rest = self._left_out[reason] - len(places)
+            more = [f"and {rest} more"] if rest else []
+            yield printable(f"left out: {reason} ({'; '.join([*places, *more])})")
 
     def as_yaml(self) -> Iterator[str]:
         yield "# Written by `tilewright import`."
         if self.kernels:
             yield "kernels:"
             yield from (f"  - {flow_yaml(entry)}" for entry in self.kernels)
-        if self.labels:
+        if self.problems:
             yield "problems:"
-        for problem, label in self.labels.items():
+        for label, problem in self.problems.items():
             count = f"count: {self.counts[problem]}, " if self.counts[problem] > 1 else ""
             keys = ", ".join(f"{key}: {value}" for key, value in problem.settings.items())
             yield f"  - {{id: {flow_yaml(label)}, {count}{keys}}}"
