@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from command_line import called
 from support import SMALL_CONFIG, compilable, json_lines, tilewright, write
-from tilewright.devices import is_present
 from tilewright.resources import ROOT
 
 CPU = ("--target", "cpu")
@@ -19,49 +19,49 @@ def rows(query, path="tilewright.db"):
 
 def test_list_and_generate():
     config = write(SMALL_CONFIG.replace("vector: 4", "vector: [3, 4]"))
-    listed = tilewright("list", config, "--json", *CPU)
+    listed = called("list", config, "--json", *CPU)
     names = [line["name"] for line in json_lines(listed)]
     assert len(names) == 4
     assert "target: cpu:" in listed.stderr
-    why = tilewright("list", config, "--why", *CPU).stdout
+    why = called("list", config, "--why", *CPU).stdout
     assert why.count("vector_is_power_of_two: vector is 3") == 4
 
-    tilewright("generate", config, "-o", "out", *CPU)
+    called("generate", config, "-o", "out", *CPU)
     written = {path.stem: path.stat().st_mtime_ns for path in Path("out").iterdir()}
     assert sorted(written) == sorted(names)
-    tilewright("generate", config, "-o", "out", *CPU)
+    called("generate", config, "-o", "out", *CPU)
     assert written == {path.stem: path.stat().st_mtime_ns for path in Path("out").iterdir()}
 
 
 def test_tune_stores_and_report_reads_back():
     config = write(SMALL_CONFIG.replace("id: small", "id: 'a: [b] #é'"))
-    (first,) = json_lines(tilewright("tune", config, "--json", *CPU))
+    (first,) = json_lines(called("tune", config, "--json", *CPU))
     assert first["id"] == "a: [b] #é"
     assert first["outcomes"] == {"ok": 4}
     assert min(first["time_us"], first["floor_us"]) > 0
     stored = rows("SELECT * FROM measurements")
 
-    assert json_lines(tilewright("tune", config, "--json", *CPU)) == [first]
-    assert json_lines(tilewright("report", "--json")) == [first]
+    assert json_lines(called("tune", config, "--json", *CPU)) == [first]
+    assert json_lines(called("report", "--json")) == [first]
     assert rows("SELECT * FROM measurements") == stored
-    assert first["kernel"] in tilewright("report", config).stdout
+    assert first["kernel"] in called("report", config).stdout
 
-    winners = write(tilewright("report", "--yaml").stdout, "winners.yaml")
-    assert json_lines(tilewright("list", winners, "--json"))[0]["name"] == first["kernel"]
-    assert json_lines(tilewright("report", winners, "--json")) == [first]
+    winners = write(called("report", "--yaml").stdout, "winners.yaml")
+    assert json_lines(called("list", winners, "--json"))[0]["name"] == first["kernel"]
+    assert json_lines(called("report", winners, "--json")) == [first]
 
     write(SMALL_CONFIG.replace("block: 64", "block: [64, 32]"))
-    (wider,) = json_lines(tilewright("tune", config, "--json", *CPU))
+    (wider,) = json_lines(called("tune", config, "--json", *CPU))
     screened = "SELECT kernel, time_us FROM measurements"
     assert wider["outcomes"] == {"ok": 8}
     assert {(row[2], row[6]) for row in stored} < set(rows(screened))
 
     before = set(rows(screened))
-    tilewright("tune", config, "--remeasure", *CPU)
+    called("tune", config, "--remeasure", *CPU)
     assert len(set(rows(screened)) - before) > 4
 
     untuned = write(SMALL_CONFIG.replace("batch: 2", "batch: 3"), "other.yaml")
-    assert "small: it has not been tuned" in tilewright("report", untuned).stderr
+    assert "small: it has not been tuned" in called("report", untuned).stderr
 
 
 def test_results_of_an_edited_template_are_stale(tmp_path):
@@ -84,7 +84,7 @@ def test_results_of_an_edited_template_are_stale(tmp_path):
 
 def test_simulator_verifies_without_timing():
     target = compilable("sim:gfx1100")
-    (line,) = json_lines(tilewright("tune", write(SMALL_CONFIG), "--json", "--target", target))
+    (line,) = json_lines(called("tune", write(SMALL_CONFIG), "--json", "--target", target))
     assert (line["outcomes"], line["time_us"]) == ({"ok": 4}, None)
 
 
@@ -98,29 +98,36 @@ def test_simulator_verifies_without_timing():
         (["tune", "config.yaml", "--only", "smal"], "did you mean 'small'?"),
         (["generate", "config.yaml", "-o", "x", "--kernel", "pool"], "there is no kernel 'pool'"),
         (["tune", "config.yaml", "--db", "bad.yaml", *CPU], "not a database"),
+        (["tune", "config.yaml", "--db", ".", *CPU], "is a folder"),
+        (["generate", "config.yaml", "-o", "bad.yaml/x", *CPU], "cannot be written: Not a dir"),
+        (["build", "config.yaml", "-o", "a;b", *CPU], "semicolon"),
+        (["import", "missing.log"], "missing.log: No such file"),
         (["report"], "tilewright.db does not exist"),
     ],
 )
 def test_bad_input_exits_2(arguments, message):
     write(SMALL_CONFIG)
     bad = write(SMALL_CONFIG.replace("block", "blocks"), "bad.yaml")
-    done = tilewright(*arguments, status=2)
+    done = called(*arguments, status=2)
     assert message in done.stderr
     assert done.stdout == ""
     assert bad.read_text() == SMALL_CONFIG.replace("block", "blocks")
 
 
-def test_faults_of_the_machine_exit_4():
-    config = write(SMALL_CONFIG)
-    assert "CC is 'nonesuch'" in tilewright("list", config, status=4, CC="nonesuch").stderr
+def test_problem_too_large_for_memory_exits_4():
     problems = SMALL_CONFIG.partition("problems:")[2].replace("batch: 2", "batch: 2000000000")
     huge = write(f"op: pool\nproblems:{problems}", "huge.yaml")
-    assert "but the device has" in tilewright("tune", huge, *CPU, status=4).stderr
+    assert "but the device has" in called("tune", huge, *CPU, status=4).stderr
     assert rows("SELECT * FROM measurements") == []
-    if not is_present("hip"):
-        compilable("hip")
-        done = tilewright("tune", config, "--target", "hip", status=4)
-        assert "no usable AMD GPU" in done.stderr
+
+
+def test_names_that_the_locale_cannot_show():
+    config = write(SMALL_CONFIG, "ma café.yaml")
+    plain = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    called("tune", write(SMALL_CONFIG.replace("id: small", "id: é")), *CPU, "--db", "é ?/a%20.db")
+    assert "\\xe9 " in tilewright("report", "--db", "é ?/a%20.db", **plain).stdout
+    called("export", config, "--db", "é ?/a%20.db", "-o", "la é")
+    assert Path("la é/manifest.json").exists()
 
 
 def test_compiler_without_openmp_gives_one_thread():

@@ -95,7 +95,7 @@ def test_no_kernel_left_names_the_rules():
         ("[9, 11]", "[9, [11]]", "14: .*a flat list"),
         ("[9, 11]", "[9, 11", "15: this is not valid YAML"),
         ("pad: 1", "pad:\xa01", r"1[89]: .*a no-break space"),
-        ("op: pool\n", "", r"2: kernels\[0\]: op is missing"),
+        ("op: pool\n", "", r"8: problems\[0\]: op is missing"),
         ("op: pool", "op: pool\nformat: 2", "2: format: .*upgrade"),
         ("op: pool", "op: pool\ntarget: gpu", "2: target: unknown target 'gpu'"),
     ],
@@ -108,21 +108,71 @@ def test_mistake_is_placed_and_explained(old, new, message):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("", "expected keys such as"),
+        ("# nothing", "the file is empty"),
+        ("# a\n// b\n{}", "config.yaml:2: expected keys such as .*, not '// b"),
+        ("```yaml\nop: pool\n```", "Markdown fence"),
+        ("op: pool\n---\nop: conv", "config.yaml:3: a second document"),
+        ("op: pool\nkernels:\n\t- a", "config.yaml:3: .*a tab here"),
+        ("problems: [{op:pool, n: 1}]", "a colon and a space"),
+        ("problems: [{size: 9,11}]", "a comma ends a value"),
+        ("common: &a {op: pool}", "begins with x-"),
+        ('"\\e[2J": 1', r"unknown key '\\x1b"),
+        ("op: pool\nproblems: [{batch: [1, 2]}]", "an entry of its own"),
+        (SMALL_CONFIG + "    kernels: [{op: conv, algorithm: generic}]", "cannot take a pool"),
         ("op: pool", "neither kernels nor problems"),
         ("op: pool\nkernels: [{algorithm: direct}]", "dtype is missing"),
         ("op: pool\nkernels: {algorithm: direct}", "expected a list"),
         (SMALL_CONFIG + SMALL_CONFIG.partition("problems:\n")[2], "already used on line 9"),
-        ("a: &a [*a]", "levels"),
-        (
-            edited("block: 64", "block: {min: 1, max: 999}").replace("4\n", "{min: 1, max: 99}\n"),
-            "limit",
-        ),
+        ("a: &a [*a]", "there is no &a above"),
     ],
 )
 def test_file_that_cannot_be_used(text, message):
     with pytest.raises(InputError, match=message):
         space_of(text)
+
+
+def doubling(first, step):
+    return f"x-0: &a0 {first}\n" + "".join(
+        f"x-{n}: &a{n} {step}\n".replace("@", f"*a{n - 1}") for n in range(1, 40)
+    )
+
+
+WIDE = "dtype: [fp16, fp32], mode: [max, min], layout: [nhwc, nchw], block: {min: 1, max: 4000}"
+OVER_A_LIMIT = {
+    "at most 4 MiB": lambda: "#" * (4 << 20) + "\n",
+    "x-5.*over 200,000 keys and values": lambda: doubling("[a]", f"[{'@, ' * 12}]"),
+    "x-.*<<.*over 200,000 keys": lambda: doubling(
+        "{a: 1}", "{<<: [@, @], b: [@, @, @, @, @, @, @]}"
+    ),
+    r"a\[0\]: it is nested over 16 levels": lambda: "a: " + "[" * 99 + "]" * 99,
+    r"x-15\[0\]: it is nested over 16 levels": lambda: doubling("[a]", "[@]"),
+    "at most 500 characters": lambda: edited("small", "a" * 501),
+    "4,001 entries; the limit is 4,000": lambda: f"problems: [{'{},' * 4001}]",
+    "395,604 combinations; the limit is 100,000": lambda: edited(
+        "block: 64", "block: {min: 1, max: 999}"
+    ).replace("vector: 4", "vector: {min: 1, max: 99}"),
+    r"kernels\[1\]: .* 192,000 combinations": lambda: (
+        f"op: pool\nkernels: [&a {{algorithm: direct, {WIDE}}}, *a]"
+    ),
+}
+
+
+@pytest.mark.parametrize("message", OVER_A_LIMIT)
+def test_limit_is_met_before_anything_is_expanded(message):
+    with pytest.raises(InputError, match=message):
+        load_config(write(OVER_A_LIMIT[message]()))
+
+
+def test_json_with_tabs_and_escapes():
+    data = yaml.safe_load(edited("small", "é/👩")) | {"$schema": "tilewright.schema.json"}
+    path = write(json.dumps(data, indent="\t").replace("/", "\\/"), "a.JSON")
+    assert load_config(path).problems[0].id == "é/👩"
+
+
+def test_other_encoding_is_named():
+    Path("a.yaml").write_bytes(edited("small", "é").encode("latin-1"))
+    with pytest.raises(InputError, match=r"a\.yaml:9: .*save the file as UTF-8"):
+        load_config(Path("a.yaml"))
 
 
 @pytest.mark.parametrize(
@@ -138,6 +188,11 @@ def test_file_that_cannot_be_used(text, message):
         edited("[9, 11]", "9 x 11").encode(),
         edited("[1x1, 2x2]", "[[1, 1], 2X2]").encode(),
         edited("window: 3", "<<: {window: 3, pad: 7}").encode(),
+        b"x-a: &a {window: 3}\nx-b: &b {window: 5}\n"
+        + edited("window: 3", "<<: [*a, *b]").encode(),
+        edited("nhwc", "NHWC").replace("fp16", "half").replace("window: 3", "window: 3x3").encode(),
+        json.dumps(yaml.safe_load(SMALL_CONFIG), indent="\t").encode("utf-16"),
+        f"---\n{SMALL_CONFIG}---\n".encode(),
     ],
 )
 def test_same_config_saved_another_way(content):

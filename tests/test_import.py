@@ -1,12 +1,12 @@
 import json
+import os
 from pathlib import Path
 
-import numpy as np
 import pytest
 
 from command_line import called
 from samples import CK, CONV, LOG, POOL, PREFIX, sample_model
-from support import json_lines, module, write
+from support import json_lines, write
 from tilewright.config.load import load_config
 from tilewright.ops.problem import Problem
 
@@ -43,6 +43,51 @@ def test_miopen_log():
         ("Tilewright has no bnorm", 14),
     ]:
         assert f"left out: {reason} ({Path('train.log').absolute()}:{line})" in notes
+
+
+def test_pooling_as_miopen_prints_it():
+    deep = "-d 3 -M 1 -n 2 -c 4 -D 5 -H 8 -W 6 -Z 2 -o 0 -s 3"
+    problems, _ = imported(write(f"\ufeffMIOpenDriver.exe pool {deep} {POOL} -m max -F 2", "a.log"))
+    geometry = "size=5x8x6 window=2x3x2 pad=0x1x0 stride=3x2x1"
+    text = f"op=pool_bwd dtype=fp32 layout=ncdhw batch=2 channels=4 {geometry} mode=max"
+    assert list(problems.values()) == [(1, Problem.parse(text))]
+
+
+def test_lines_that_ran_into_each_other_and_many_faults():
+    whole = f"{PREFIX} conv {CONV} -F 1\n"
+    faults = "".join(f"{PREFIX} unknown{number}\n" for number in range(200))
+    problems, notes = imported(write(f"{PREFIX} conv -n 8 -c 1{whole}{faults}", "a.log"))
+    assert list(problems) == ["conv_line_1"]
+    assert "mixed with other output" in notes
+    assert "for other reasons" in notes and "and 97 more" in notes
+
+
+def test_logs_over_a_limit_or_not_text():
+    def refusal(content, size=None):
+        Path("a.log").write_bytes(content)
+        os.truncate("a.log", size or len(content))
+        return called("import", "a.log", status=2).stderr
+
+    assert "at most 4 GiB" in refusal(b"a\n", 5 << 30)
+    assert "a.log:2: a line must be under 16 MiB" in refusal(b"a\n", 17 << 20)
+    assert "not UTF-8" in refusal(LOG.encode("utf-16"))
+    many = (f"{PREFIX} reduce -D {length} -R 0 -O 0\n" for length in range(4001))
+    assert "over 4,000 different problems" in refusal("".join(many).encode())
+
+
+@pytest.mark.parametrize(
+    ("section", "leaves", "message"),
+    [
+        ("trait_config", {"output_index": {"values": []}}, "expected one or more `values`"),
+        ("trait_config", {"output_index": {"values": ["2"]}}, "output_index must be one of"),
+        ("tile_config", {"warp_n": {"values": [1.5]}}, "a whole number, not '1.5'"),
+        ("tile_config", {"warp_n": {"min": 1, "max": 9999}}, "the limit is 4096"),
+        ("tile_config", {"warp_n": {"min": 1, "max": 4096}, "block_m": [1, 2, 3]}, "is 100,000"),
+    ],
+)
+def test_composable_kernel_config_that_is_wrong(section, leaves, message):
+    path = write(json.dumps(CK | {section: CK[section] | leaves}), "ck.json")
+    assert message in called("import", path, "--dtype=fp16", status=2).stderr
 
 
 def test_composable_kernel_config():
@@ -96,9 +141,7 @@ def test_onnx_symbolic_sizes(model):
     assert problems["mean_batch8"][1].settings["shape"] == "8x8x10x6"
     assert problems["avg_batch1"][1].text.startswith("op=pool dtype=fp32 layout=nchw batch=1 ")
     assert "--dim batch=..." in called("import", model, status=2).stderr
-    assert (
-        "--dim n: no" in called("import", model, "--dim=batch=1", "--dim=n=1", status=2).stderr
-    )
+    assert "--dim n: no" in called("import", model, "--dim=batch=1", "--dim=n=1", status=2).stderr
     Path("cut.onnx").write_bytes(Path(model).read_bytes()[:200])
     assert "cut off" in called("import", "cut.onnx", status=2).stderr
 

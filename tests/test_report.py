@@ -10,7 +10,8 @@ from pathlib import Path
 
 import pytest
 
-from support import SMALL_CONFIG, compilable, json_lines, run, tilewright, write
+from command_line import called
+from support import SMALL_CONFIG, compilable, json_lines, run, write
 from tilewright.results.records import Measurement, Outcome, StoredKernel
 from tilewright.results.store import DEFAULT_STORE, open_store
 
@@ -20,7 +21,7 @@ HOSTILE = "=1+1 */ <script>"
 @pytest.fixture
 def winner():
     config = write(SMALL_CONFIG.replace("id: small", f"id: '{HOSTILE}'"))
-    return json_lines(tilewright("tune", config, "--json", "--target", "cpu"))[0]
+    return json_lines(called("tune", config, "--json", "--target", "cpu"))[0]
 
 
 def test_page_and_table(winner):
@@ -29,7 +30,7 @@ def test_page_and_table(winner):
         kernel = StoredKernel("digest", "broken_kernel", {"algorithm": "direct"})
         store.record(setup, winner["problem"], Measurement(kernel, Outcome.WRONG, "<b>a</b> != b"))
         store.record_peers(setup, winner["problem"], {"eager": 123.4})
-    tilewright("report", "--html", "page.html", "--csv", "table.csv")
+    called("report", "--html", "page.html", "--csv", "table.csv")
 
     page = Path("page.html").read_text()
     assert not re.search("<script|<b>a|https?:|src=", page)
@@ -47,7 +48,7 @@ def test_page_and_table(winner):
     assert f"benchmark: {winner['kernel']}\n  Input: NHWC = 2x9x11x8" in printed.stdout
 
     stored = DEFAULT_STORE.read_bytes()
-    tilewright("report", "--csv", DEFAULT_STORE, status=2)
+    called("report", "--csv", DEFAULT_STORE, status=2)
     assert DEFAULT_STORE.read_bytes() == stored
 
 
@@ -62,13 +63,13 @@ def test_slowdown_beyond_the_noise_exits_1(winner):
 
     with sqlite3.connect(DEFAULT_STORE) as db:
         db.execute("UPDATE measurements SET final_spread = 0.02")
-    assert "+25.0%" in tilewright(*baseline(0.8, 0.02), status=1).stdout
-    (noisy,) = json_lines(tilewright(*baseline(0.8, 0.3), "--json"))
+    assert "+25.0%" in called(*baseline(0.8, 0.02), status=1).stdout
+    (noisy,) = json_lines(called(*baseline(0.8, 0.3), "--json"))
     assert (noisy["regression"], noisy["noise"]) == (False, pytest.approx(0.32))
-    assert "SLOWER" not in tilewright(*baseline(2, 0)).stdout
+    assert "SLOWER" not in called(*baseline(2, 0)).stdout
     with sqlite3.connect("old.db") as db:
         db.execute("UPDATE setups SET device = 'another'")
-    assert "on the same device" in tilewright("report", "--against", "old.db", status=2).stderr
+    assert "on the same device" in called("report", "--against", "old.db", status=2).stderr
 
 
 @pytest.mark.parametrize(
@@ -85,9 +86,9 @@ def test_inspect(name, instruction):
     entry = "algorithm: shared\n    share: 32" if target.is_cooperative else "algorithm: direct"
     text = SMALL_CONFIG.replace("algorithm: direct", entry).replace("vector: 4", "vector: 8")
     config = write(text.replace("    tile: [1x1, 2x2]\n", "").replace("block: 64", "block: 256"))
-    kernel = tilewright("list", config, "--target", target).stdout.split()[0]
+    kernel = called("list", config, "--target", target).stdout.split()[0]
     (found,) = json_lines(
-        tilewright("inspect", config, "--kernel", kernel, "--target", target, "--json")
+        called("inspect", config, "--kernel", kernel, "--target", target, "--json")
     )
     (resources,) = found["functions"].values()
     assert f"{kernel}_thread" in found["source"]

@@ -1,9 +1,14 @@
+import contextlib
+import dataclasses
+import os
 import sqlite3
+import struct
+import threading
 from pathlib import Path
 
 import pytest
 
-from tilewright.errors import InputError
+from tilewright.errors import InputError, MachineError
 from tilewright.results import schema
 from tilewright.results.records import (
     Measurement,
@@ -68,6 +73,43 @@ def test_foreign_store_is_refused_and_left_alone(statement, message):
     with pytest.raises(InputError, match=message), open_store(PATH, create=True):
         pass
     assert PATH.read_bytes() == content
+
+
+DAMAGE = {
+    "cut off": lambda data: data[: len(data) // 2],
+    "a garbage page": lambda data: data[:-4096] + bytes(range(256)) * 16,
+    "a garbage header": lambda data: bytes(100) + data[100:],
+    "a table's definition": lambda data: data.replace(
+        b"CREATE TABLE kernels", b"CREATE \xabABLE kernels"
+    ),
+    "an entry": lambda data: data.replace(b'{"block"', b'{"block!'),
+    "an outcome": lambda data: data.replace(b"crashedwhy", b"crushedwhy"),
+    "a time": lambda data: data.replace(struct.pack(">d", 7.25), struct.pack(">d", -7.25)),
+}
+
+
+@pytest.mark.parametrize("kind", DAMAGE)
+def test_damaged_store_is_refused_and_left_alone(kind):
+    crashed = dataclasses.replace(measurement("b", Outcome.CRASHED), detail="why")
+    fill(measurement("a", screening=7.25), crashed)
+    PATH.write_bytes(content := DAMAGE[kind](PATH.read_bytes()))
+    with pytest.raises(InputError, match="is damaged"), open_store(PATH, create=True) as store:
+        store.measurements(SETUP, PROBLEM.text)
+    assert PATH.read_bytes() == content
+
+
+def test_lock_is_waited_for_unless_the_store_has_lain_idle():
+    fill(measurement("a"))
+    with contextlib.closing(sqlite3.connect(PATH, check_same_thread=False)) as other:
+        other.execute("BEGIN IMMEDIATE")
+        os.utime(PATH, (0, 0))
+        with pytest.raises(MachineError, match="locked by another program"):
+            fill(measurement("b"))
+        PATH.touch()
+        threading.Timer(0.7, other.rollback).start()
+        fill(measurement("c"))
+    with open_store(PATH, create=False) as store:
+        assert set(store.measurements(SETUP, PROBLEM.text)) == {"digest of a", "digest of c"}
 
 
 def test_migration_keeps_results(monkeypatch):

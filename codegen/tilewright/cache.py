@@ -48,7 +48,8 @@ def _beside(path: Path, suffix: str) -> Path:
 
 
 @functools.lru_cache(maxsize=4096)
-def _checksum(path: Path, changed_at: int) -> bytes:
+def _checksum(path: Path, *version: int) -> bytes:
+    """A batch of kernels is asked for once for each of them."""
     return digest(path.read_bytes()).encode()
 
 
@@ -57,7 +58,8 @@ def find(key: str, suffix: str) -> Path | None:
     named = _entry(key, suffix)
     try:
         path = Path(os.path.realpath(named)) if named.is_symlink() else named
-        if _beside(path, ".sum").read_bytes() != _checksum(path, path.stat().st_ctime_ns):
+        status = path.stat()
+        if _beside(path, ".sum").read_bytes() != _checksum(path, status.st_ino, status.st_ctime_ns):
             return None
     except OSError:
         return None

@@ -154,6 +154,11 @@ def _filled(flags: Iterable[str], values: dict[str, Any]) -> tuple[str, ...]:
 
 
 def _gpu_compiler(target: Target, flags: tuple[str, ...]) -> Compiler:
+    if unsafe := re.search(r'[$`"\\]', str(cache.folder())):
+        raise MachineError(
+            f"the path of the compile cache holds {unsafe[0]}, which nvcc and hipcc would pass to "
+            "a shell; set TILEWRIGHT_CACHE to another folder"
+        )
     kinds = TABLE["platforms"][target.platform]["compilers"]
     refused = []
     for kind in kinds:

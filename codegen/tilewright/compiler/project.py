@@ -43,8 +43,8 @@ def build_binaries(
     """Builds folder/bin/NAME for the named kernels, or for all if none is named."""
     toolchain_for(target)  # Its message for a missing compiler is shorter than CMake's.
     paths = [str(config.resolve()) for config in configs]
-    if any(";" in path for path in paths):
-        raise InputError("CMake cannot take a path that holds a semicolon; rename the config")
+    if any(";" in path for path in [*paths, str(folder.resolve())]):
+        raise InputError("CMake cannot take a path that holds a semicolon; rename it")
     settings = {
         "CONFIGS": ";".join(paths),
         "KERNELS": ";".join(names),

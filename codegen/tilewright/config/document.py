@@ -19,7 +19,7 @@ from tilewright.errors import InputError, reading
 from tilewright.text import printable
 
 LARGEST_FILE = 4 << 20
-MOST_ITEMS = 250_000  # Keys and values, as if aliases were expanded.
+MOST_ITEMS = 200_000  # Keys and values, as if aliases were expanded.
 LONGEST_VALUE = 500
 DEEPEST_NESTING = 16
 
@@ -35,10 +35,12 @@ Place = tuple[str | int, ...]
 
 
 class _Sequence(list[Any]):
+    __slots__ = ("lines",)
     lines: dict[str | int, int]
 
 
 class _Mapping(dict[str, Any]):
+    __slots__ = ("lines",)
     lines: dict[str | int, int]
 
 

@@ -17,7 +17,7 @@ from tilewright.ops.kernel import Kernel, Knob, Operator, Specialization
 from tilewright.ops.problem import Problem, ProblemError, keys_of
 from tilewright.results.records import StoredProblem
 
-MOST_ENTRIES = 3_000  # In a list of problems or of kernels.
+MOST_ENTRIES = 4_000  # In a list of problems or of kernels.
 MOST_COMBINATIONS = 100_000
 
 _Model = TypeVar("_Model", bound=BaseModel)

@@ -8,7 +8,7 @@ from tilewright.results.records import Measurement, Outcome, Setup, StoredProble
 
 
 def serves_any_size(measurement: Measurement) -> bool:
-    return measurement.kernel.entry["specialize"] != "shape"
+    return measurement.kernel.entry.get("specialize") != "shape"
 
 
 @dataclass(frozen=True)

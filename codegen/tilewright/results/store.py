@@ -42,7 +42,14 @@ _RANK = "final_time_us IS NULL, coalesce(final_time_us, time_us), name"  # As Me
 
 
 def _timing(time_us: float | None, spread: float, floor_us: float) -> Timing | None:
-    return None if time_us is None else Timing(time_us, spread, floor_us)
+    if time_us is None:
+        return None
+    # SQLite keeps no checksums, but damage seldom leaves a number that could be a time.
+    if not all(
+        isinstance(x, float) and (x == 0 or 1e-20 < x < 1e20) for x in (time_us, spread, floor_us)
+    ):
+        raise sqlite3.DatabaseError("a time is out of range")
+    return Timing(time_us, spread, floor_us)
 
 
 def _columns(timing: Timing | None) -> tuple[float | None, ...]:
@@ -83,7 +90,8 @@ class Store:
                 kernel = each.kernel
                 self._db.execute(
                     "INSERT INTO kernels (digest, name, entry, sources) VALUES (?, ?, ?, ?)"
-                    " ON CONFLICT (digest) DO UPDATE SET sources = excluded.sources",
+                    " ON CONFLICT (digest) DO UPDATE SET (name, entry, sources)"
+                    " = (excluded.name, excluded.entry, excluded.sources)",
                     (kernel.digest, kernel.name, json.dumps(dict(kernel.entry)), kernel.sources),
                 )
                 self._db.execute(
@@ -183,7 +191,7 @@ class Store:
         return [StoredProblem(*row) for row in self._rows(query)]
 
 
-def _explained(path: Path, error: sqlite3.DatabaseError) -> TilewrightError:
+def _explained(path: Path, error: Exception) -> TilewrightError:
     code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF
     if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR):
         return InputError(
@@ -230,5 +238,5 @@ def open_store(path: Path, *, create: bool) -> Iterator[Store]:
                 db.rollback()
             db.execute(f"PRAGMA busy_timeout = {1000 * _LONGEST_WAIT}")
             yield Store(db)
-    except sqlite3.DatabaseError as error:
+    except (sqlite3.DatabaseError, UnicodeDecodeError) as error:  # Its message quotes the damage.
         raise _explained(path, error) from error

@@ -139,9 +139,14 @@ def _gemm(graph: Graph, node: Node, overrides: Overrides) -> Settings:
     a, b, attributes = graph.shape(node.input[0]), graph.shape(node.input[1]), attributes_of(node)
     if len(b) != 2 or not a:
         raise LeftOutError("its second operand is not one matrix")
-    is_a_turned, is_b_turned = attributes.get("transA", 0), attributes.get("transB", 0)
-    m, k = (a[-1], a[0]) if is_a_turned else (math.prod(a[:-1]), a[-1])
-    n = b[0] if is_b_turned else b[1]
+    # From opset 29 on, Gemm's A may have any rank, and transA swaps its last two axes.
+    is_a_turned, is_b_turned = attributes.get("transA", 0) and len(a) > 1, attributes.get("transB")
+    if is_a_turned and math.prod(a[:-2]) != 1:
+        raise LeftOutError("its first operand is a batch of transposed matrices")
+    m, k = (a[-1], a[-2]) if is_a_turned else (math.prod(a[:-1]), a[-1])
+    n, depth = b if is_b_turned else reversed(b)
+    if depth != k:
+        raise LeftOutError(f"its operands have {k} and {depth} terms")
     has_bias = any(node.input[2:]) and attributes.get("beta", 1) != 0
     if attributes.get("alpha", 1) != 1 or (has_bias and attributes.get("beta", 1) != 1):
         raise LeftOutError("it scales by alpha or beta")
