@@ -1,14 +1,16 @@
 """tilewright.torch: the custom operators, and optimize."""
 
+import contextlib
 import copy
 import importlib.util
 import io
 import logging
+import sqlite3
 from pathlib import Path
 
 import pytest
 
-from support import lacking, runnable
+from support import lacking, module, runnable
 from tilewright.arrays.plans import plan_for
 from tilewright.ops.problem import Problem
 from tilewright.results.store import open_store
@@ -142,6 +144,26 @@ def test_bad_arguments(keywords, message):
         tilewright.torch.pool(image(2, 8, 9, 10), **keywords)
 
 
+@pytest.mark.filterwarnings("ignore:`torch.jit.trace` is deprecated")
+def test_tracers_and_batched_gradients_get_the_registered_operator():
+    from torch.fx.experimental.proxy_tensor import make_fx
+
+    def pooled(x):
+        return tilewright.torch.pool(x, "max", 3, stride=2, pad=1)
+
+    x, other = image(2, 8, 9, 10), image(2, 8, 9, 10)
+    wanted = nn.MaxPool2d(3, 2, 1)(other)
+    for traced in (make_fx(pooled)(x), torch.jit.trace(pooled, x, check_trace=False)):
+        torch.testing.assert_close(traced(other), wanted)
+    assert pooled(x.to("meta")).shape == wanted.shape
+
+    dys = torch.randint(-4, 5, (3, *wanted.shape)).float()
+    ours, theirs = (
+        torch.autograd.grad(y, other, dys, is_grads_batched=True) for y in (pooled(other), wanted)
+    )
+    torch.testing.assert_close(ours, theirs)
+
+
 def test_optimize_tunes_swaps_and_leaves_the_rest(ours_wins, caplog):
     model, x = small_model(), image(2, 3, 9, 10)
     before, random_state = copy.deepcopy(model), torch.get_rng_state()
@@ -160,6 +182,16 @@ def test_optimize_tunes_swaps_and_leaves_the_rest(ours_wins, caplog):
     loaded = torch.load(io.BytesIO(file.getvalue()), weights_only=False)
     assert swapped(loaded) == swapped(model)
     torch.testing.assert_close(with_gradient(loaded, x), with_gradient(before.eval(), x))
+
+
+def test_a_spent_budget_still_gives_each_problem_its_best_guess(ours_wins):
+    with torch.no_grad():
+        layer = tilewright.torch.optimize(nn.MaxPool2d(3, 2, 1), image(2, 8, 9, 10), budget=1e-6)
+    assert swapped(layer) == [""]
+    with contextlib.closing(sqlite3.connect("tilewright.db")) as store:
+        assert store.execute("SELECT outcome FROM measurements").fetchall() == [("ok",)]
+    with pytest.raises(ValueError, match="budget must be"):
+        tilewright.torch.optimize(layer, image(2, 8, 9, 10), budget=0)
 
 
 def test_only_a_faster_layer_is_swapped(monkeypatch):
@@ -231,32 +263,45 @@ def test_cuda_graph():
     torch.testing.assert_close(results, with_gradient(nn.MaxPool2d(3, 2, 1), fresh))
 
 
-@pytest.mark.parametrize(
-    ("name", "where"), [("resnet50", "cpu"), ("resnet50", "gpu"), ("googlenet", "gpu")]
-)
-def test_torchvision_model_keeps_its_outputs_and_gradients(name, where, ours_wins, monkeypatch):
-    runnable(where)
-    # Rounding in the convolutions alone moves the gradients of an untrained model by 2%.
+def torchvision_model(name):
+    options = {"init_weights": True, "aux_logits": False, "dropout": 0}
+    get_model = module("torchvision").models.get_model
+    model = get_model(name, num_classes=10, **(options if name == "googlenet" else {}))
+    for layer in model.modules():
+        if isinstance(layer, nn.Conv2d):  # GoogLeNet's own are so small that its signal dies.
+            nn.init.kaiming_normal_(
+                layer.weight, mode="fan_in" if name == "googlenet" else "fan_out"
+            )
+    x = torch.randn(4, 3, 64, 64)
+    return (each.to(memory_format=torch.channels_last) for each in (model, x))
+
+
+def output_and_gradients(model, x):
+    y = model(x)
+    gradients = torch.autograd.grad(y.float().square().mean(), list(model.parameters()))
+    return y.double(), torch.cat([each.flatten().double() for each in gradients])
+
+
+def test_swapped_pooling_leaves_a_model_as_it_was(ours_wins, monkeypatch):
     monkeypatch.delitem(REPLACEMENTS, nn.Conv2d)
     monkeypatch.delitem(REPLACEMENTS, nn.Linear)
-    if not importlib.util.find_spec("torchvision"):
-        lacking("torchvision")
-    import torchvision
+    model, x = torchvision_model("resnet50")
+    before = output_and_gradients(model, x)
+    assert swapped(tilewright.torch.optimize(model, x, candidates=0)) == ["maxpool", "avgpool"]
+    for ours, theirs in zip(output_and_gradients(model, x), before, strict=True):
+        assert (ours - theirs).norm() <= 1e-4 * theirs.norm()
 
-    def step(model):
-        y = model(x)
-        gradients = torch.autograd.grad(y.float().square().mean(), list(model.parameters()))
-        return y.float(), torch.cat([each.flatten().float() for each in gradients])
 
-    options = (
-        {"init_weights": True, "aux_logits": False, "dropout": 0} if name == "googlenet" else {}
-    )
-    kind = ("cuda", torch.float16) if where == "gpu" else ("cpu", torch.float32)
-    model = torchvision.models.get_model(name, num_classes=10, **options)
-    model = model.to(*kind, memory_format=torch.channels_last)
-    x = torch.randn(4, 3, 64, 64).to(*kind, memory_format=torch.channels_last)
-    before = step(model)
+@pytest.mark.gpu
+@pytest.mark.parametrize("name", ["resnet50", "googlenet"])
+def test_swapped_model_rounds_no_worse_than_pytorch(name, ours_wins):
+    runnable("gpu")
+    model, x = (each.to("cuda", torch.float16) for each in torchvision_model(name))
+    # In training, batch norms over so few values would magnify rounding until it hid a fault.
+    model.eval()
+    exact = output_and_gradients(copy.deepcopy(model).double(), x.double())
+    before = output_and_gradients(model, x)
     tilewright.torch.optimize(model, x, candidates=0)
-    assert {"maxpool1" if options else "maxpool", "avgpool"} <= set(swapped(model))
-    for ours, theirs in zip(step(model), before, strict=True):
-        assert (ours - theirs).norm() <= (2e-2 if where == "gpu" else 1e-4) * theirs.norm()
+    assert len(swapped(model)) > 50
+    for ours, theirs, right in zip(output_and_gradients(model, x), before, exact, strict=True):
+        assert (ours - right).norm() <= 3 * (theirs - right).norm() <= 0.3 * right.norm()

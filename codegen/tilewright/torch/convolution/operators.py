@@ -6,9 +6,18 @@ from typing import Any, NamedTuple
 import torch
 
 from tilewright.arrays import conv as arrays
+from tilewright.arrays.images import spatial_rank
 from tilewright.errors import InputError
-from tilewright.torch.arguments import PerAxis, layout_of, packed_like, per_axis
-from tilewright.torch.layers import TorchTensor, has_tangent
+from tilewright.torch.arguments import (
+    PerAxis,
+    layout_of,
+    packed_like,
+    padding,
+    per_axis,
+    refuse_tangents,
+)
+from tilewright.torch.custom import custom_operator
+from tilewright.torch.layers import TorchTensor
 
 
 class Convolution(NamedTuple):
@@ -45,23 +54,6 @@ def _gemm_forward(a: TorchTensor, b: TorchTensor, bias: TorchTensor, activation:
 
 def _gemm_shape(a: TorchTensor, b: TorchTensor, *_: object) -> TorchTensor:
     return a.new_empty((a.shape[0], b.shape[1]), dtype=_result_dtype(a))
-
-
-_conv = torch.library.custom_op(
-    "tilewright::conv",
-    _conv_forward,
-    mutates_args=(),
-    schema="(Tensor x, Tensor w, Tensor? bias, int[] stride, int[] dilation, int[] pad_left, "
-    "int[] pad_right, int groups, str activation) -> Tensor",
-)
-_gemm = torch.library.custom_op(
-    "tilewright::gemm",
-    _gemm_forward,
-    mutates_args=(),
-    schema="(Tensor a, Tensor b, Tensor? bias, str activation) -> Tensor",
-)
-_conv.register_fake(_conv_shape)
-_gemm.register_fake(_gemm_shape)
 
 
 def _keep_for_gradient(ctx: Any, inputs: Sequence[Any], output: TorchTensor) -> None:
@@ -117,8 +109,23 @@ def _gemm_gradient(ctx: Any, dc: TorchTensor) -> tuple[TorchTensor, ...]:
     return da, db, dc.sum(0) if wanted[2] else None, None
 
 
-_conv.register_autograd(_conv_gradient, setup_context=_keep_for_gradient)
-_gemm.register_autograd(_gemm_gradient, setup_context=_keep_for_gradient)
+_conv = custom_operator(
+    "conv",
+    "(Tensor x, Tensor w, Tensor? bias, int[] stride, int[] dilation, int[] pad_left, "
+    "int[] pad_right, int groups, str activation) -> Tensor",
+    run=_conv_forward,
+    shapes=_conv_shape,
+    keep=_keep_for_gradient,
+    gradient=_conv_gradient,
+)
+_gemm = custom_operator(
+    "gemm",
+    "(Tensor a, Tensor b, Tensor? bias, str activation) -> Tensor",
+    run=_gemm_forward,
+    shapes=_gemm_shape,
+    keep=_keep_for_gradient,
+    gradient=_gemm_gradient,
+)
 
 
 def autocasted(*tensors: TorchTensor) -> list[TorchTensor]:
@@ -132,8 +139,7 @@ def autocasted(*tensors: TorchTensor) -> list[TorchTensor]:
 
 
 def _operands(*tensors: TorchTensor) -> list[TorchTensor]:
-    if has_tangent(*(x for x in tensors if x is not None)):
-        raise InputError("Tilewright's operators have no forward-mode derivative")
+    refuse_tangents(*tensors)
     return autocasted(*tensors)
 
 
@@ -157,21 +163,17 @@ def conv(
     activation: str | None = None,
 ) -> TorchTensor:
     """tilewright.conv, with autograd and autocast, and under torch.compile."""
-    axes = x.dim() - 2
-    if not 1 <= axes <= 3:
-        raise InputError(f"expected the axes N, C and one to three spatial ones, not {axes + 2}")
-    if pad is not None and (pad_left is not None or pad_right is not None):
-        raise InputError("pad sets both sides, so it conflicts with pad_left and pad_right")
-    both = per_axis("pad", pad, axes) or [0] * axes
+    axes = spatial_rank(x.shape)
+    left, right = padding(axes, pad, pad_left, pad_right)
     own = Convolution(
         per_axis("stride", stride, axes),
         per_axis("dilation", dilation, axes),
-        per_axis("pad_left", pad_left, axes) or both,
-        per_axis("pad_right", pad_right, axes) or both,
+        left or [0] * axes,
+        right or [0] * axes,
         groups,
         _activation(activation),
     )
-    return torch.ops.tilewright.conv.default(*_operands(x, w, bias), *own)
+    return _conv(*_operands(x, w, bias), *own)
 
 
 def gemm(
@@ -182,4 +184,4 @@ def gemm(
     activation: str | None = None,
 ) -> TorchTensor:
     """tilewright.gemm, with autograd and autocast, and under torch.compile."""
-    return torch.ops.tilewright.gemm.default(*_operands(a, b, bias), _activation(activation))
+    return _gemm(*_operands(a, b, bias), _activation(activation))

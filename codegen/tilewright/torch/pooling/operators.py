@@ -7,9 +7,18 @@ from typing import Any, NamedTuple
 import torch
 
 from tilewright.arrays import pool as arrays
+from tilewright.arrays.images import spatial_rank
 from tilewright.errors import InputError
-from tilewright.torch.arguments import PerAxis, layout_of, packed_like, per_axis
-from tilewright.torch.layers import TorchTensor, has_tangent, is_recorded
+from tilewright.torch.arguments import (
+    PerAxis,
+    layout_of,
+    packed_like,
+    padding,
+    per_axis,
+    refuse_tangents,
+)
+from tilewright.torch.custom import custom_operator
+from tilewright.torch.layers import TorchTensor, is_recorded
 
 MOST_WINDOW_TAPS = 255
 
@@ -99,22 +108,6 @@ def _backward_shapes(
     return packed_like(dy, shape, layout, dy.dtype)
 
 
-_pool = torch.library.custom_op(
-    "tilewright::pool",
-    _forward,
-    mutates_args=(),
-    schema=f"(Tensor x, {_GEOMETRY}) -> (Tensor, Tensor)",
-)
-_pool_backward = torch.library.custom_op(
-    "tilewright::pool_backward",
-    _backward,
-    mutates_args=(),
-    schema=f"(Tensor dy, Tensor indices, SymInt[] shape, str layout, {_GEOMETRY}) -> Tensor",
-)
-_pool.register_fake(_forward_shapes)
-_pool_backward.register_fake(_backward_shapes)
-
-
 def _keep_for_gradient(ctx: Any, inputs: Sequence[Any], output: Sequence[TorchTensor]) -> None:
     x, pooling = inputs[0], Pooling(*inputs[1:])
     ctx.pooling, ctx.shape, ctx.layout = pooling.for_training(), x.shape, layout_of(x)
@@ -161,8 +154,22 @@ def _second_gradient(ctx: Any, ddx: TorchTensor) -> tuple[TorchTensor, ...]:
     return (ddy, *[None] * (3 + len(pooling)))
 
 
-_pool.register_autograd(_gradient, setup_context=_keep_for_gradient)
-_pool_backward.register_autograd(_second_gradient, setup_context=_keep_for_second_gradient)
+_pool = custom_operator(
+    "pool",
+    f"(Tensor x, {_GEOMETRY}) -> (Tensor, Tensor)",
+    run=_forward,
+    shapes=_forward_shapes,
+    keep=_keep_for_gradient,
+    gradient=_gradient,
+)
+_pool_backward = custom_operator(
+    "pool_backward",
+    f"(Tensor dy, Tensor indices, SymInt[] shape, str layout, {_GEOMETRY}) -> Tensor",
+    run=_backward,
+    shapes=_backward_shapes,
+    keep=_keep_for_second_gradient,
+    gradient=_second_gradient,
+)
 
 
 def pooling_of(
@@ -172,6 +179,7 @@ def pooling_of(
     *,
     stride: PerAxis | None = None,
     dilation: PerAxis | None = None,
+    pad: PerAxis | None = None,
     pad_left: PerAxis | None = None,
     pad_right: PerAxis | None = None,
     output_size: PerAxis | None = None,
@@ -180,20 +188,19 @@ def pooling_of(
     propagate_nan: bool = True,
     index: bool | str = False,
 ) -> Pooling:
-    if not 1 <= axes <= 3:
-        raise InputError(f"expected the axes N, C and one to three spatial ones, not {axes + 2}")
     if mode not in ("max", "min", "avg"):
         raise InputError(f"mode must be one of max, min, avg, not {mode!r}")
     if index not in (False, True, "plane", "tensor", "window"):
         raise InputError(f"index must be one of False, True, plane, tensor, window, not {index!r}")
     taps = per_axis("window", window, axes)
+    left, right = padding(axes, pad, pad_left, pad_right)
     return Pooling(
         mode,
         taps,
         per_axis("stride", stride, axes) or list(taps),
         per_axis("dilation", dilation, axes) or [1] * len(taps),
-        per_axis("pad_left", pad_left, axes) or [0] * len(taps),
-        per_axis("pad_right", pad_right, axes) or [0] * len(taps),
+        left or [0] * len(taps),
+        right or [0] * len(taps),
         per_axis("output_size", output_size, axes),
         ceil_mode,
         count_include_pad,
@@ -204,25 +211,12 @@ def pooling_of(
 
 def run_pooling(x: TorchTensor, pooling: Pooling) -> Any:
     if pooling.index != "none":
-        return torch.ops.tilewright.pool.default(x, *pooling)
+        return _pool(x, *pooling)
     actual = pooling.for_training() if is_recorded(x) else pooling
-    return torch.ops.tilewright.pool.default(x, *actual)[0]
+    return _pool(x, *actual)[0]
 
 
-def pool(
-    x: TorchTensor,
-    mode: str,
-    window: PerAxis | None = None,
-    *,
-    pad: PerAxis | None = None,
-    **keywords: Any,
-) -> Any:
+def pool(x: TorchTensor, mode: str, window: PerAxis | None = None, **keywords: Any) -> Any:
     """tilewright.pool, with autograd and under torch.compile. Offsets are always int64."""
-    if has_tangent(x):
-        raise InputError("Tilewright's operators have no forward-mode derivative")
-    if pad is not None:
-        if "pad_left" in keywords or "pad_right" in keywords:
-            raise InputError("pad sets both sides, so it conflicts with pad_left and pad_right")
-        both = per_axis("pad", pad, x.dim() - 2)
-        keywords = {**keywords, "pad_left": both, "pad_right": both}
-    return run_pooling(x, pooling_of(x.dim() - 2, mode, window, **keywords))
+    refuse_tangents(x)
+    return run_pooling(x, pooling_of(spatial_rank(x.shape), mode, window, **keywords))
