@@ -49,7 +49,7 @@ def _first_line(error: Exception) -> str:
 def _has_only_text(message: Any) -> bool:  # noqa: ANN401
     """Protocol Buffers give bytes for a name that is not UTF-8."""
     for field, value in message.ListFields():
-        if field.type in (field.TYPE_STRING, field.TYPE_MESSAGE):
+        if field.type in (field.TYPE_STRING, field.TYPE_MESSAGE) and field.name != "doc_string":
             for each in [value] if isinstance(value, str | bytes | Message) else value:
                 if not isinstance(each, str) and (
                     isinstance(each, bytes) or not _has_only_text(each)
