@@ -21,7 +21,7 @@ typedef struct tw_operator {
     int64_t (*terms)(const tw_task *task);
     /* For the first output. Indices are always exact. */
     tw_tolerance (*tolerance)(const tw_task *task, tw_pattern pattern);
-    /* Writes small problems like this one, but of ragged sizes. Some may be invalid. */
+    /* Makes copies of the problem small and ragged, and says how many. Some may be invalid. */
     int (*neighbours)(const tw_task *task, tw_problem *problems);
 
     /* An element of an input that holds indices, picked by a random number. NULL if none does. */
@@ -37,18 +37,14 @@ typedef struct tw_operator {
 
 const tw_operator *tw_operator_of(const tw_task *task);
 
+/* Writes small tasks like this one, but of ragged sizes, and returns how many. */
+int tw_neighbours_of(const tw_task *task, tw_task *neighbours);
+
 extern const tw_operator tw_pool_operator, tw_pool_bwd_operator, tw_reduce_operator,
     tw_conv_operator, tw_gemm_operator;
 
 /* The tolerance for a sum, in fp32, of `terms` numbers whose magnitudes add up to `magnitude`,
  * which is then scaled once and rounded to `dtype`. */
 tw_tolerance tw_sum_tolerance(int dtype, int64_t terms, double magnitude);
-
-/* Takes whole periods off `length` while it stays above `least`. What divides both the length and
- * the period still divides the result, so a kernel that took the one takes the other. */
-int64_t tw_shortened(int64_t length, int64_t least, int64_t period);
-
-/* As in "NHWC = 1x16x16x32". */
-void tw_append_image_shape(tw_text *text, int layout, const tw_tensor *tensor);
 
 #endif

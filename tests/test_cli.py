@@ -117,8 +117,8 @@ def test_bad_input_exits_2(arguments, message):
 def test_problem_too_large_for_memory_exits_4():
     problems = SMALL_CONFIG.partition("problems:")[2].replace("batch: 2", "batch: 2000000000")
     huge = write(f"op: pool\nproblems:{problems}", "huge.yaml")
-    assert "but the device has" in called("tune", huge, *CPU, status=4).stderr
-    assert rows("SELECT * FROM measurements") == []
+    assert "too large for memory" in called("tune", huge, *CPU, status=4).stderr
+    assert not Path("tilewright.db").exists()
 
 
 def test_names_that_the_locale_cannot_show():
