@@ -53,10 +53,9 @@ def test_damaged_modules_libraries_and_workers_cost_no_result(tmp_path):
     command = ("tune", write(SMALL_CONFIG), "--target", "cpu", "--json", "--remeasure")
     tilewright(*command)
     own = tmp_path / "my caché"
-    for path in cache.folder().glob("*/*.o"):
+    for path in [*cache.folder().glob("*/*.o"), *cache.folder().glob("*/*.o.sum")]:
         (own / path.parent.name).mkdir(parents=True, exist_ok=True)
-        for each in (path, f"{path}.sum"):
-            shutil.copy(each, own / path.parent.name)
+        shutil.copy(path, own / path.parent.name)
     tilewright(*command, TILEWRIGHT_CACHE=str(own))
     programs = [*own.glob("*/*.so"), *own.glob("*/*.bin")]
     assert len(programs) >= 4

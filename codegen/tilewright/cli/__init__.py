@@ -1,5 +1,6 @@
 """The command line: arguments and printing only."""
 
+import gc
 import io
 import os
 import sys
@@ -43,6 +44,8 @@ def _run(arguments: Sequence[str] | None) -> None:
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    # Kernels live to the end, and looking them over again and again took a quarter of the time.
+    gc.set_threshold(50_000)
     if isinstance(sys.stdout, io.TextIOWrapper):  # A name may be one that the locale cannot show.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
