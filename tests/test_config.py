@@ -146,6 +146,7 @@ OVER_A_LIMIT = {
     ),
     r"a\[0\]: it is nested over 16 levels": lambda: "a: " + "[" * 99 + "]" * 99,
     r"x-15\[0\]: it is nested over 16 levels": lambda: doubling("[a]", "[@]"),
+    "at most 10,000 keys": lambda: "".join(f"k{n}: 1\n" for n in range(10_001)),
     "at most 500 characters": lambda: edited("small", "a" * 501),
     "4,001 entries; the limit is 4,000": lambda: f"problems: [{'{},' * 4001}]",
     "395,604 combinations; the limit is 100,000": lambda: edited(

@@ -20,6 +20,7 @@ from tilewright.text import printable
 
 LARGEST_FILE = 4 << 20
 MOST_ITEMS = 200_000  # Keys and values, as if aliases were expanded.
+MOST_KEYS = 10_000  # Of one mapping.
 LONGEST_VALUE = 500
 DEEPEST_NESTING = 16
 
@@ -174,6 +175,8 @@ class _Reader:
             if key in mapping:
                 cause = f"{key} is given twice, first on line {mapping.lines[key]}"
                 raise self._refusal(event, inner, cause)
+            if len(mapping) == MOST_KEYS:
+                raise self._refusal(event, place, f"a mapping may have at most {MOST_KEYS:,} keys")
             self._items += 1
             value = self._value(self._next_event(), inner)
             if key == "<<":
