@@ -77,6 +77,9 @@ def test_read_only_store_and_cache(store):
     store.chmod(0o444)
     assert "4/4" in obeying_permissions("report").stdout
     assert "is read-only" in obeying_permissions(*TUNE, status=4).stderr
+    done = obeying_permissions("compare", TUNE[1], "--target", "cpu", "--peers", "none")
+    assert "are not stored" in done.stderr
+    assert "(stored)" in done.stdout
     Path("cache").mkdir(0o555)
     done = obeying_permissions(*TUNE, status=4, TILEWRIGHT_CACHE="cache")
     assert "Permission denied; set TILEWRIGHT_CACHE" in done.stderr

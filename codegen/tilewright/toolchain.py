@@ -236,6 +236,9 @@ def toolchain_for(target: Target) -> Toolchain:
     )
 
 
+@functools.cache
 def host_toolchain() -> Toolchain:
-    """For C that runs no kernel."""
-    return toolchain_for(Target("cpu", "portable"))
+    """For C that runs no kernel. A first command waits for it, so it is not optimised."""
+    compiler = Compiler(_c_program(), (*TABLE["host_flags"], "-O0"))
+    link_flags = tuple(TABLE["platforms"]["cpu"]["link_flags"])
+    return Toolchain(Target("cpu", "portable"), compiler, compiler, link_flags, lacks_openmp=True)

@@ -27,9 +27,8 @@ from tilewright.compiler.render import render
 from tilewright.config.load import ProblemEntry
 from tilewright.config.space import expand
 from tilewright.devices import device_for
-from tilewright.errors import InputError
+from tilewright.errors import InputError, MachineError
 from tilewright.results.comparison import Comparison, as_text, draw_chart
-from tilewright.results.records import StoredProblem
 from tilewright.results.store import DEFAULT_STORE, open_store
 from tilewright.targets import Target
 from tilewright.toolchain import toolchain_for
@@ -40,12 +39,14 @@ from tilewright.tune.station import setup_of
 
 def _note_peers(db: Path, target: Target, entry: ProblemEntry, comparison: Comparison) -> None:
     """For `report --html`, if there is a store."""
-    if db.exists():
+    if not db.exists():
+        return
+    try:
         with open_store(db, create=False) as store:
-            store.note_use(
-                setup_of(target), StoredProblem(entry.problem.text, entry.id, entry.count)
-            )
+            store.note_use(setup_of(target), entry.stored)
             store.record_peers(setup_of(target), entry.problem.text, comparison.peers)
+    except MachineError as error:  # The comparison itself must not be lost to that.
+        notify(f"WARNING: the peers' times are not stored: {error}")
 
 
 def compare(

@@ -25,7 +25,7 @@ class Contest:
 def contests_of(jobs: Iterable[Job]) -> list[Contest]:
     return [
         Contest(
-            StoredProblem(job.entry.problem.text, job.entry.id, job.entry.count),
+            job.entry.stored,
             [render(kernel) for kernel in job.candidates],
             render(OPERATORS[job.entry.problem.op].generic(job.entry.problem)),
         )
