@@ -8,7 +8,7 @@ from tilewright.results.records import Measurement, Outcome, Setup, StoredProble
 
 
 def serves_any_size(measurement: Measurement) -> bool:
-    return measurement.kernel.entry["specialize"] != "shape"
+    return measurement.kernel.entry.get("specialize") != "shape"
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,13 @@ class Standing:
     best_of_any_size: Measurement | None  # May be the winner itself.
     measurements: list[Measurement]  # From a store, only the best few.
     outcomes: Counter[Outcome]
+
+    @property
+    def why_no_winner(self) -> str:
+        """For one from a store."""
+        if self.outcomes[Outcome.OK]:
+            return "its kernels have changed since, or failed on another problem; tune again"
+        return "no kernel passed"
 
     @classmethod
     def of(
