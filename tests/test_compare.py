@@ -27,6 +27,13 @@ def test_peers_are_timed_or_explained():
     assert "uneven" in Path("chart.svg").read_text()
 
 
+def test_a_problems_only_kernel_is_the_one_compared():
+    own = "{<<: *a, id: own, kernels: [{algorithm: direct, block: 7, specialize: window}]}"
+    options = ("--target", "cpu", "--peers", "none", "--only", "own", "--json")
+    (line,) = json_lines(tilewright("compare", write(f"{CONFIG}  - {own}"), *options))
+    assert (line["origin"], "_b7_" in line["kernel"]) == ("pinned", True)
+
+
 def test_without_pytorch():
     write("import sys\nsys.modules['torch'] = None\n", "sitecustomize.py")
     hidden = {"PYTHONPATH": f"{Path.cwd()}:{Path(__file__).parents[1] / 'codegen'}"}

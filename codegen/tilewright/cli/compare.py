@@ -25,7 +25,7 @@ from tilewright.compare.race import PEER_NAMES, Arena
 from tilewright.compiler.modules import ModuleBuilder
 from tilewright.compiler.render import render
 from tilewright.config.load import ProblemEntry
-from tilewright.config.space import expand
+from tilewright.config.space import Job, expand
 from tilewright.devices import device_for
 from tilewright.errors import InputError, MachineError
 from tilewright.results.comparison import Comparison, as_text, draw_chart
@@ -47,6 +47,12 @@ def _note_peers(db: Path, target: Target, entry: ProblemEntry, comparison: Compa
             store.record_peers(setup_of(target), entry.problem.text, comparison.peers)
     except MachineError as error:  # The comparison itself must not be lost to that.
         notify(f"WARNING: the peers' times are not stored: {error}")
+
+
+def _is_pinned(job: Job) -> bool:
+    """Whether the problem's own entries name one kernel, or the winners of `report --yaml`."""
+    own = job.entry.kernels
+    return bool(own and job.candidates and (own[0].measured or len(job.candidates) == 1))
 
 
 def compare(
@@ -81,7 +87,7 @@ def compare(
         problem = job.entry.problem
         if untuned:
             choices.append(default_choice(problem, chosen))
-        elif job.entry.kernels and job.entry.kernels[0].measured and job.candidates:
+        elif _is_pinned(job):
             choices.append(Choice(job.candidates[0], Origin.PINNED))
         else:
             choices.append(choose(problem, chosen, device.product, db))
