@@ -4,7 +4,11 @@ import json
 import math
 from pathlib import Path
 
+from support import run
+from tilewright.compiler.modules import ModuleBuilder, build_with_benchmark
+from tilewright.compiler.render import render
 from tilewright.ops.problem import Problem
+from tilewright.toolchain import toolchain_for
 
 _FILES = sorted(Path(__file__).parent.glob("data/*_cases.jsonl"))
 _LINES = [line for path in _FILES for line in path.read_text().splitlines()]
@@ -30,3 +34,15 @@ def problem_of(case, **settings):
     return Problem.of(
         {"op": case["op"], "dtype": case["dtype"], **shape, **case["params"], **settings}
     )
+
+
+def answers(target, jobs):
+    """For each kernel and file of inputs, the workspace's bytes and then the outputs."""
+    toolchain = toolchain_for(target)
+    with ModuleBuilder(toolchain) as builder:
+        headers = {kernel.name: render(kernel) for kernel, _ in jobs}
+        builder.start(headers.values())
+        modules = {name: builder.module_of(header) for name, header in headers.items()}
+    arguments = [x for k, path in jobs for x in (modules[k.name], k.name, k.subject.text, path)]
+    program = build_with_benchmark(toolchain, "tests/c/run_modules.c", shared=False)
+    return [list(map(float, line.split())) for line in run(program, *arguments).stdout.splitlines()]

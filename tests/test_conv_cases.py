@@ -1,22 +1,18 @@
 """Convolution and GEMM against results that are known from elsewhere: the cases, and PyTorch."""
 
 import random
-from pathlib import Path
 
 import ml_dtypes
 import numpy as np
 import pytest
 
-from cases import CASES, ids_of
+from cases import CASES, answers, ids_of
 from draw.conv import draw_settings
 from drawn import as_view
-from support import module, run, runnable, write
+from support import module, runnable
 from test_reference import reference
-from tilewright.compiler.render import render, render_template
 from tilewright.ops import OPERATORS
 from tilewright.ops.problem import Problem, ProblemError
-from tilewright.resources import files
-from tilewright.toolchain import toolchain_for
 
 NAMES = ids_of("conv", "gemm")
 DTYPES = {"fp32": "f4", "fp16": "f2", "bf16": ml_dtypes.bfloat16, "int8": "i1", "int32": "i4"}
@@ -83,34 +79,15 @@ def default_kernels(problem, target, splits=()):
     [("cpu", False), ("sim:gfx942", True), ("sim:sm_80", False), ("gpu", True)],
 )
 def test_every_algorithm_on_the_cases(name, is_channels_last):
-    target, runs, arguments = runnable(name), [], []
+    target, jobs = runnable(name), []
     for case in map(CASES.get, NAMES):
         problem = problem_of(case, is_channels_last=is_channels_last)
         kernels = list(default_kernels(problem, target, case.get("hint", {}).get("split_k", ())))
         assert {"implicit", "blocked"} & {kernel.algorithm for kernel in kernels}, case["id"]
-        for kernel in kernels:
-            folder = Path(str(len(runs)))
-            folder.mkdir()
-            for number, memory in enumerate(stored_inputs(case, problem)):
-                memory.tofile(folder / str(number))
-            runs.append((case, kernel, folder))
-            arguments += [kernel.name, problem.text, folder]
-
-    headers = {kernel.name: render(kernel) for _, kernel, _ in runs}
-    source = write(render_template("module.c.j2", headers=list(headers.values())), "kernels.c")
-    toolchain = toolchain_for(target)
-    host = (
-        files("tests/c/given.c")
-        + toolchain.sources("problem")
-        + toolchain.sources("device_sources")
-    )
-    run(
-        toolchain.build(host, [source, *toolchain.sources("kernel_sources")], shared=False),
-        *arguments,
-    )
-    for case, kernel, folder in runs:
-        memory = np.fromfile(folder / "out", DTYPES[kernel.subject.outputs[0].dtype])
-        assert_expected(case, kernel.subject, memory, f"{kernel.name} on {case['id']}")
+        np.concatenate([x.astype(float) for x in stored_inputs(case, problem)]).tofile(case["id"])
+        jobs += [(kernel, case["id"]) for kernel in kernels]
+    for (kernel, path), (_, *output) in zip(jobs, answers(target, jobs), strict=True):
+        assert_expected(CASES[path], kernel.subject, np.array(output), f"{kernel.name} on {path}")
 
 
 def torch_conv(torch, settings, x, w, bias=None):

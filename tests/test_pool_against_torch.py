@@ -17,7 +17,7 @@ from tilewright.arrays.libraries import LONG_NAMES, Operands
 from tilewright.arrays.plans import Plan
 from tilewright.compiler.modules import ModuleBuilder
 from tilewright.compiler.render import render
-from tilewright.ops.pool.base import axes_of
+from tilewright.ops.axes import axes_of
 from tilewright.ops.problem import Problem, ProblemError
 from tilewright.toolchain import toolchain_for
 

@@ -146,10 +146,11 @@ def test_stored_winner_comes_before_the_default():
 
 def test_shipped_winners_are_chosen():
     configs = [load_config(path) for path in files("configs/tuned/sm_90_*.yaml")]
-    entries = [entry for config in configs for entry in config.problems]
+    entries = [(config.device, entry) for config in configs for entry in config.problems]
     assert len(entries) >= 26
-    for entry in entries:
-        choice = choose(entry.problem, Target.named("cuda:sm_90"), "H200", Path("none.db"))
+    for device, entry in entries:
+        product = device.partition(" (")[0]
+        choice = choose(entry.problem, Target.named("cuda:sm_90"), product, Path("none.db"))
         pinned = {knob: values[0] for knob, values in entry.kernels[0].knobs.items()}
         assert (choice.origin, choice.kernel.knobs) == (Origin.SHIPPED, pinned), entry.id
 

@@ -8,17 +8,15 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from cases import CASES, ids_of, input_of
+from cases import CASES, answers, ids_of, input_of
 from drawn import algorithms_for
-from support import contest, run, runnable, tuned
+from support import contest, runnable, tuned
 from test_checker import planted, results_of
-from tilewright.compiler.modules import ModuleBuilder, build_with_benchmark
 from tilewright.compiler.render import render
 from tilewright.ops import OPERATORS
 from tilewright.ops.kernel import Specialization
 from tilewright.ops.problem import Problem
 from tilewright.results.store import Outcome
-from tilewright.toolchain import toolchain_for
 
 REDUCE = OPERATORS["reduce"]
 
@@ -36,18 +34,6 @@ def kernel_for(algorithm, problem, target, **knobs):
 def every_kernel(problem, target, **knobs):
     own = (each for each in algorithms_for(target.platform) if each.op == "reduce")
     return list(filter(None, (kernel_for(each, problem, target, **knobs) for each in own)))
-
-
-def answers(target, jobs):
-    """For each kernel and file of inputs, the workspace's bytes and then the outputs."""
-    toolchain = toolchain_for(target)
-    with ModuleBuilder(toolchain) as builder:
-        headers = {kernel.name: render(kernel) for kernel, _ in jobs}
-        builder.start(headers.values())
-        modules = {name: builder.module_of(header) for name, header in headers.items()}
-    arguments = [x for k, path in jobs for x in (modules[k.name], k.name, k.subject.text, path)]
-    program = build_with_benchmark(toolchain, "tests/c/run_modules.c", shared=False)
-    return [list(map(float, line.split())) for line in run(program, *arguments).stdout.splitlines()]
 
 
 @pytest.mark.parametrize("name", ["cpu", "sim:gfx942", "sim:sm_80", "gpu"])

@@ -243,20 +243,3 @@ problems:
     groups: 1
     kernels:
       - {algorithm: hopper, blocks: 1, consumers: 2, multicast: 1, open_tiles: 2, reuse: 1, row_axis: 1, split_k: 1, stages: 6, tile: 128x128, vector: 8, specialize: window, measured: {time_us: 108.83, floor_us: 25.878}}
-  - id: resnet_28_fp32
-    op: conv
-    dtype: fp32
-    layout: nhwc
-    batch: 64
-    channels: 128
-    size: 28x28
-    filters: 128
-    window: 3x3
-    stride: 1x1
-    dilation: 1x1
-    pad_left: 1x1
-    pad_right: 1x1
-    groups: 1
-    kernels:
-      # As in configs/portable.yaml.
-      - {algorithm: implicit, block_tile: 64x64x16, split_k: 1, stages: 3, vector: 4, wave_tile: 64x32, specialize: shape}

@@ -1,6 +1,7 @@
 /* Runs kernels on given numbers, on any target. For each MODULE KERNEL PROBLEM INPUT of its
  * arguments it prints a line: the bytes of the workspace, and then every element of every output.
- * INPUT is a file of doubles, or "-" to ask for the workspace alone. */
+ * INPUT is a file of doubles, with one input after another, or "-" to ask for the workspace alone.
+ */
 #include "buffers.h"
 #include "device/launch.h"
 #include "module.h"
@@ -8,30 +9,40 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-static tw_status upload_file(const char *path, const tw_tensor *tensor, void *to)
+static tw_status upload_next(tw_arena *arena, FILE *file, const tw_tensor *tensor,
+                             const void **input)
 {
+    void *memory = NULL;
+    TW_TRY(tw_arena_alloc(arena, tensor->bytes, &memory));
+    *input = memory;
     const size_t count = (size_t)(tensor->bytes / tw_dtype_size(tensor->dtype));
     double *numbers = calloc(count + 1, sizeof *numbers);
-    FILE *file = fopen(path, "rb");
-    const tw_status status =
-        numbers && file && fread(numbers, sizeof *numbers, count, file) == count
-            ? tw_upload_numbers(to, tensor->dtype, numbers, (int64_t)count)
-            : tw_fail(TW_INVALID_ARGUMENT, "%s cannot be read", path);
-    if (file)
-        fclose(file);
+    const tw_status status = numbers && fread(numbers, sizeof *numbers, count, file) == count
+                                 ? tw_upload_numbers(memory, tensor->dtype, numbers, (int64_t)count)
+                                 : tw_fail(TW_INVALID_ARGUMENT, "the file has too few numbers");
     free(numbers);
+    return status;
+}
+
+static tw_status upload_file(tw_arena *arena, const char *path, const tw_task *task,
+                             tw_buffers *buffers)
+{
+    FILE *file = fopen(path, "rb");
+    if (!file)
+        return tw_fail(TW_INVALID_ARGUMENT, "%s cannot be read", path);
+    tw_status status = TW_OK;
+    for (int k = 0; k < task->input_count && status == TW_OK; ++k)
+        status = upload_next(arena, file, &task->inputs[k], &buffers->inputs[k]);
+    fclose(file);
     return status;
 }
 
 static tw_status run(tw_arena *arena, const tw_kernel *kernel, const tw_task *task,
                      const char *path)
 {
-    void *input = NULL;
     tw_buffers buffers = {.workspace_bytes = tw_kernel_workspace_bytes(kernel, task)};
     TW_TRY(tw_device_open());
-    TW_TRY(tw_arena_alloc(arena, task->inputs[0].bytes, &input));
-    TW_TRY(upload_file(path, &task->inputs[0], input));
-    buffers.inputs[0] = input;
+    TW_TRY(upload_file(arena, path, task, &buffers));
     TW_TRY(tw_arena_alloc(arena, (int64_t)buffers.workspace_bytes, &buffers.workspace));
     TW_TRY(tw_make_outputs(arena, task, &buffers));
     for (int k = 0; k < task->output_count; ++k)

@@ -13,7 +13,7 @@ from tilewright.compare.peer import (
     TorchTensor,
     torch_peers,
 )
-from tilewright.ops.pool.base import axes_of, rank_of
+from tilewright.ops.axes import axes_of, rank_of
 from tilewright.ops.problem import Problem
 
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 import torch
 
 from tilewright.compare.peer import Binder, InabilityError, Outputs, TorchTensor
-from tilewright.ops.pool.base import axes_of, rank_of
+from tilewright.ops.axes import axes_of, rank_of
 from tilewright.ops.problem import Problem, Tensor
 
 # cudnnDataType_t and cudnnPoolingMode_t

@@ -5,7 +5,7 @@ from typing import Any
 import torch
 
 from tilewright.compare.peer import Function, InabilityError, Outputs, TorchTensor
-from tilewright.ops.pool.base import axes_of, rank_of
+from tilewright.ops.axes import axes_of, rank_of
 from tilewright.ops.problem import Problem
 
 

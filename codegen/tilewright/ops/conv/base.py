@@ -9,8 +9,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from tilewright.ops.axes import WINDOW_KEYS, Axis, axes_of, rank_of
 from tilewright.ops.kernel import GenericKernel, Kernel, Specialization, times
-from tilewright.ops.pool.base import WINDOW_KEYS, Axis, axes_of, rank_of
 from tilewright.ops.problem import ELEMENT_BYTES, Need, Problem, Relation
 
 GEMM_TRAITS = {"dtype": None, "layout": None, "bias": "false", "activation": "none"}

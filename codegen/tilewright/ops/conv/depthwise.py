@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from tilewright.ops.axes import axes_of, rank_of
 from tilewright.ops.conv.base import ChannelsLast, ConvKernel
 from tilewright.ops.kernel import (
     COOPERATIVE_PLATFORMS,
@@ -14,7 +15,6 @@ from tilewright.ops.kernel import (
     rule,
     times,
 )
-from tilewright.ops.pool.base import axes_of, rank_of
 from tilewright.ops.problem import Need, Problem, Relation
 from tilewright.targets import LARGEST_GPU_BLOCK, Target
 

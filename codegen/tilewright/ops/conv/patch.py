@@ -5,6 +5,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from tilewright.ops.axes import rank_of
 from tilewright.ops.conv.base import ChannelsLast, ConvKernel
 from tilewright.ops.kernel import (
     COOPERATIVE_PLATFORMS,
@@ -15,7 +16,6 @@ from tilewright.ops.kernel import (
     rule,
     times,
 )
-from tilewright.ops.pool.base import rank_of
 from tilewright.ops.problem import Need, Problem, Relation
 from tilewright.targets import LARGEST_GPU_BLOCK, Target
 

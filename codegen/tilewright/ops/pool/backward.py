@@ -4,13 +4,13 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from tilewright.ops.axes import rank_of
 from tilewright.ops.kernel import Knob, Tile, advice
 from tilewright.ops.pool.base import (
     INT32_MAX,
     Generic,
     PoolKernel,
     overlap_of,
-    rank_of,
     widest_channel_vector,
 )
 from tilewright.ops.pool.direct import HEAVY_OVERLAP

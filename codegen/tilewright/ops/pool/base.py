@@ -5,6 +5,7 @@ import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
+from tilewright.ops.axes import WINDOW_KEYS, Axis, axes_of, rank_of
 from tilewright.ops.kernel import GenericKernel, Specialization, Tile, times
 from tilewright.ops.problem import ELEMENT_BYTES, Need, Problem, Relation
 from tilewright.ops.vectored import VectorKernel
@@ -18,7 +19,6 @@ TRAITS = {
     "index_dtype": "",
     "propagate_nan": "true",
 }
-WINDOW_KEYS = ("window", "stride", "dilation", "pad_left", "pad_right")
 INT32_MAX = 2**31 - 1
 LONGEST_INT8_SUM = 32768  # TW_LONGEST_INT8_SUM
 EXAMPLE_CHANNELS, EXAMPLE_SIZE = 32, (4, 16, 16)
@@ -32,36 +32,6 @@ def small_problem(op: str, traits: Mapping[str, str]) -> Problem:
     return Problem.of(
         {"op": op, **settings, "channels": EXAMPLE_CHANNELS, "size": size, "window": 2}
     )
-
-
-@dataclass(frozen=True)
-class Axis:
-    """One spatial axis of a problem."""
-
-    letter: str
-    size: int
-    output: int
-    window: int
-    stride: int
-    dilation: int
-    pad_left: int
-    pad_right: int
-
-    @property
-    def extent(self) -> int:
-        """From a window's first tap to its last."""
-        return (self.window - 1) * self.dilation + 1
-
-
-@functools.lru_cache(maxsize=1024)
-def axes_of(problem: Problem) -> tuple[Axis, ...]:
-    """D, H and W. Those that the problem lacks have size 1."""
-    facts = ("size", "output", *WINDOW_KEYS)
-    return tuple(Axis(x, *(problem.facts[f"{fact}_{x}"] for fact in facts)) for x in "dhw")
-
-
-def rank_of(problem: Problem) -> int:
-    return len(problem.inputs[0].shape) - 2
 
 
 def widest_vector(problem: Problem, target: Target, run: int) -> int:

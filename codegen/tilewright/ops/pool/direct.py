@@ -4,8 +4,9 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from tilewright.ops.axes import rank_of
 from tilewright.ops.kernel import Knob, Tile, advice
-from tilewright.ops.pool.base import overlap_of, rank_of, widest_channel_vector
+from tilewright.ops.pool.base import overlap_of, widest_channel_vector
 from tilewright.ops.pool.kinds import MOST_UNROLLED_LOADS, AcrossChannels, Tiled
 from tilewright.ops.problem import ELEMENT_BYTES, Problem
 from tilewright.targets import Target

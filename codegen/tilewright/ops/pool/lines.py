@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from tilewright.ops.axes import axes_of
 from tilewright.ops.kernel import Knob, Specialization, advice, rule
-from tilewright.ops.pool.base import PoolKernel, axes_of
+from tilewright.ops.pool.base import PoolKernel
 from tilewright.ops.problem import Need, Problem, Relation
 from tilewright.targets import Target
 

@@ -4,13 +4,9 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from tilewright.ops.axes import axes_of, rank_of
 from tilewright.ops.kernel import COOPERATIVE_PLATFORMS, Knob, Specialization, advice, rule
-from tilewright.ops.pool.base import (
-    axes_of,
-    overlap_of,
-    rank_of,
-    widest_vector,
-)
+from tilewright.ops.pool.base import overlap_of, widest_vector
 from tilewright.ops.pool.kinds import MOST_UNROLLED_LOADS, Separable
 from tilewright.ops.problem import ELEMENT_BYTES, Need, Problem, Relation
 from tilewright.targets import Target

@@ -4,14 +4,9 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from tilewright.ops.axes import Axis, axes_of, rank_of
 from tilewright.ops.kernel import COOPERATIVE_PLATFORMS, Knob, Specialization, Tile, advice, rule
-from tilewright.ops.pool.base import (
-    Axis,
-    axes_of,
-    overlap_of,
-    rank_of,
-    widest_channel_vector,
-)
+from tilewright.ops.pool.base import overlap_of, widest_channel_vector
 from tilewright.ops.pool.kinds import AcrossChannels, Separable
 from tilewright.ops.problem import Problem
 from tilewright.targets import Target

@@ -5,8 +5,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import ClassVar
 
+from tilewright.ops.axes import axes_of, rank_of
 from tilewright.ops.kernel import Knob, Specialization, advice, rule
-from tilewright.ops.pool.base import axes_of, rank_of, widest_channel_vector
+from tilewright.ops.pool.base import widest_channel_vector
 from tilewright.ops.problem import Need, Problem, Relation
 from tilewright.ops.reduce.base import MOST_COUNTED, SplittingKernel
 from tilewright.ops.reduce.columns import Columns

@@ -1,0 +1,330 @@
+# Winners, as written by `tilewright report --yaml`.
+format: 1
+target: cuda:sm_90
+device: 'NVIDIA H100 80GB HBM3 (sm_90, 132 compute units)'
+problems:
+  - id: ck_default
+    op: conv
+    dtype: fp16
+    layout: nhwc
+    batch: 128
+    channels: 192
+    size: 71x71
+    filters: 256
+    window: 3x3
+    stride: 2x2
+    dilation: 1x1
+    pad_left: 1x1
+    pad_right: 1x1
+    groups: 1
+    kernels:
+      - {algorithm: hopper, blocks: 1, consumers: 2, multicast: 1, open_tiles: 2, reuse: 1, row_axis: 2, split_k: 1, stages: 6, tile: 144x128, vector: 8, specialize: window, measured: {time_us: 207.98, floor_us: 110.84}}
+  - id: resnet_stem_7x7
+    op: conv
+    dtype: fp16
+    layout: nhwc
+    batch: 256
+    channels: 3
+    size: 224x224
+    filters: 64
+    window: 7x7
+    stride: 2x2
+    dilation: 1x1
+    pad_left: 3x3
+    pad_right: 3x3
+    groups: 1
+    kernels:
+      - {algorithm: patch, filters: 64, pixels: 32, repeat: 7, stages: 1, tile: 16x16, vector: 8, waves: 8, specialize: shape, measured: {time_us: 325.3, floor_us: 161.88}}
+      - {algorithm: patch, filters: 64, pixels: 32, repeat: 16, stages: 1, tile: 8x16, vector: 8, waves: 4, specialize: window, measured: {time_us: 333.65, floor_us: 161.88}}
+  - id: resnet_56_3x3
+    op: conv
+    dtype: fp16
+    layout: nhwc
+    batch: 256
+    channels: 64
+    size: 56x56
+    filters: 64
+    window: 3x3
+    stride: 1x1
+    dilation: 1x1
+    pad_left: 1x1
+    pad_right: 1x1
+    groups: 1
+    kernels:
+      - {algorithm: hopper, blocks: 1, consumers: 2, multicast: 1, open_tiles: 2, reuse: 3, row_axis: 2, split_k: 1, stages: 9, tile: 256x64, vector: 8, specialize: window, measured: {time_us: 91.976, floor_us: 69.124}}
+  - id: resnet_28_3x3
+    op: conv
+    dtype: fp16
+    layout: nhwc
+    batch: 256
+    channels: 128
+    size: 28x28
+    filters: 128
+    window: 3x3
+    stride: 1x1
+    dilation: 1x1
+    pad_left: 1x1
+    pad_right: 1x1
+    groups: 1
+    kernels:
+      - {algorithm: hopper, blocks: 1, consumers: 2, multicast: 1, open_tiles: 2, reuse: 3, row_axis: 2, split_k: 1, stages: 7, tile: 256x64, vector: 8, specialize: window, measured: {time_us: 86.576, floor_us: 35.58}}
+  - id: resnet_14_3x3
+    op: conv
+    dtype: fp16
+    layout: nhwc
+    batch: 256
+    channels: 256
+    size: 14x14
+    filters: 256
+    window: 3x3
+    stride: 1x1
+    dilation: 1x1
+    pad_left: 1x1
+    pad_right: 1x1
+    groups: 1
+    kernels:
+      - {algorithm: hopper, blocks: 1, consumers: 2, multicast: 1, open_tiles: 2, reuse: 1, row_axis: 1, split_k: 1, stages: 6, tile: 128x128, vector: 8, specialize: window, measured: {time_us: 78.569, floor_us: 19.036}}
+  - id: resnet_7_3x3
+    op: conv
+    dtype: fp16
+    layout: nhwc
+    batch: 256
+    channels: 512
+    size: 7x7
+    filters: 512
+    window: 3x3
+    stride: 1x1
+    dilation: 1x1
+    pad_left: 1x1
+    pad_right: 1x1
+    groups: 1
+    kernels:
+      - {algorithm: hopper, blocks: 1, consumers: 2, multicast: 1, open_tiles: 2, reuse: 1, row_axis: 1, split_k: 1, stages: 6, tile: 128x128, vector: 8, specialize: window, measured: {time_us: 75.141, floor_us: 11.726}}
+  - id: resnet_56_1x1
+    op: conv
+    dtype: fp16
+    layout: nhwc
+    batch: 256
+    channels: 64
+    size: 56x56
+    filters: 256
+    window: 1x1
+    stride: 1x1
+    dilation: 1x1
+    groups: 1
+    kernels:
+      - {algorithm: hopper, blocks: 36, consumers: 1, multicast: 1, open_tiles: 1, reuse: 1, row_axis: 1, split_k: 1, stages: 2, tile: 128x128, vector: 8, specialize: window, measured: {time_us: 182.45, floor_us: 170.12}}
+  - id: resnet_14_1x1
+    op: conv
+    dtype: fp16
+    layout: nhwc
+    batch: 256
+    channels: 1024
+    size: 14x14
+    filters: 256
+    window: 1x1
+    stride: 1x1
+    dilation: 1x1
+    groups: 1
+    kernels:
+      - {algorithm: hopper, blocks: 1, consumers: 2, multicast: 1, open_tiles: 2, reuse: 1, row_axis: 1, split_k: 1, stages: 6, tile: 128x128, vector: 8, specialize: window, measured: {time_us: 46.901, floor_us: 44.079}}
+  - id: resnet_7_batch1
+    op: conv
+    dtype: fp16
+    layout: nhwc
+    batch: 1
+    channels: 512
+    size: 7x7
+    filters: 512
+    window: 3x3
+    stride: 1x1
+    dilation: 1x1
+    pad_left: 1x1
+    pad_right: 1x1
+    groups: 1
+    kernels:
+      - {algorithm: hopper, blocks: 1, consumers: 1, multicast: 1, open_tiles: 1, reuse: 1, row_axis: 1, split_k: 8, stages: 8, tile: 64x32, vector: 8, specialize: window, measured: {time_us: 5.7318, floor_us: 3.0556}}
+  - id: diffusion_unet
+    op: conv
+    dtype: bf16
+    layout: nhwc
+    batch: 16
+    channels: 320
+    size: 64x64
+    filters: 320
+    window: 3x3
+    stride: 1x1
+    dilation: 1x1
+    pad_left: 1x1
+    pad_right: 1x1
+    groups: 1
+    kernels:
+      - {algorithm: hopper, blocks: 1, consumers: 2, multicast: 1, open_tiles: 2, reuse: 3, row_axis: 1, split_k: 1, stages: 7, tile: 128x160, vector: 8, specialize: window, measured: {time_us: 148.19, floor_us: 30.012}}
+  - id: deeplab_dilated
+    op: conv
+    dtype: fp16
+    layout: nhwc
+    batch: 8
+    channels: 2048
+    size: 33x33
+    filters: 256
+    window: 3x3
+    stride: 1x1
+    dilation: 6x6
+    pad_left: 6x6
+    pad_right: 6x6
+    groups: 1
+    kernels:
+      - {algorithm: hopper, blocks: 1, consumers: 2, multicast: 1, open_tiles: 2, reuse: 1, row_axis: 2, split_k: 1, stages: 5, tile: 144x128, vector: 8, specialize: window, measured: {time_us: 118.81, floor_us: 18.017}}
+  - id: resnext_grouped
+    op: conv
+    dtype: fp16
+    layout: nhwc
+    batch: 128
+    channels: 256
+    size: 28x28
+    filters: 256
+    window: 3x3
+    stride: 1x1
+    dilation: 1x1
+    pad_left: 1x1
+    pad_right: 1x1
+    groups: 32
+    kernels:
+      - {algorithm: patch, filters: 64, pixels: 112, repeat: 7, stages: 2, tile: 4x28, vector: 8, waves: 8, specialize: shape, measured: {time_us: 48.079, floor_us: 35.471}}
+      - {algorithm: patch, filters: 64, pixels: 64, repeat: 4, stages: 1, tile: 8x8, vector: 8, waves: 8, specialize: window, measured: {time_us: 64.955, floor_us: 35.471}}
+  - id: mobilenet_depthwise
+    op: conv
+    dtype: fp16
+    layout: nhwc
+    batch: 128
+    channels: 144
+    size: 56x56
+    filters: 144
+    window: 3x3
+    stride: 1x1
+    dilation: 1x1
+    pad_left: 1x1
+    pad_right: 1x1
+    groups: 144
+    kernels:
+      - {algorithm: depthwise, block: 128, repeat: 1, tile: 7x4, vector: 4, specialize: shape, measured: {time_us: 79.595, floor_us: 77.557}}
+      - {algorithm: depthwise, block: 128, repeat: 1, tile: 7x4, vector: 2, specialize: window, measured: {time_us: 87.92, floor_us: 77.557}}
+  - id: convnext_depthwise
+    op: conv
+    dtype: bf16
+    layout: nhwc
+    batch: 128
+    channels: 96
+    size: 56x56
+    filters: 96
+    window: 7x7
+    stride: 1x1
+    dilation: 1x1
+    pad_left: 3x3
+    pad_right: 3x3
+    groups: 96
+    kernels:
+      - {algorithm: depthwise, block: 128, repeat: 7, tile: 7x4, vector: 2, specialize: shape, measured: {time_us: 115.6, floor_us: 52.195}}
+      - {algorithm: depthwise, block: 128, repeat: 4, tile: 4x4, vector: 2, specialize: window, measured: {time_us: 157.27, floor_us: 52.195}}
+  - id: resnet_28_nchw
+    op: conv
+    dtype: fp16
+    layout: nchw
+    batch: 256
+    channels: 128
+    size: 28x28
+    filters: 128
+    window: 3x3
+    stride: 1x1
+    dilation: 1x1
+    pad_left: 1x1
+    pad_right: 1x1
+    groups: 1
+    kernels:
+      - {algorithm: hopper, blocks: 1, consumers: 2, multicast: 1, open_tiles: 2, reuse: 1, row_axis: 2, split_k: 1, stages: 5, tile: 192x128, vector: 8, specialize: window, measured: {time_us: 125.99, floor_us: 35.62}}
+  - id: resnet_28_fp32
+    op: conv
+    dtype: fp32
+    layout: nhwc
+    batch: 64
+    channels: 128
+    size: 28x28
+    filters: 128
+    window: 3x3
+    stride: 1x1
+    dilation: 1x1
+    pad_left: 1x1
+    pad_right: 1x1
+    groups: 1
+    kernels:
+      - {algorithm: implicit, block_tile: 64x64x32, split_k: 1, stages: 2, sum_bits: 64, vector: 4, wave_tile: 32x32, specialize: shape, measured: {time_us: 255.37, floor_us: 18.772}}
+      - {algorithm: implicit, block_tile: 128x128x16, split_k: 1, stages: 3, sum_bits: 32, vector: 4, wave_tile: 64x32, specialize: window, measured: {time_us: 352.76, floor_us: 18.772}}
+  - id: whisper_1d
+    op: conv
+    dtype: fp16
+    layout: nwc
+    batch: 16
+    channels: 768
+    size: 3000
+    filters: 768
+    window: 3
+    stride: 2
+    dilation: 1
+    pad_left: 1
+    pad_right: 1
+    groups: 1
+    kernels:
+      - {algorithm: hopper, blocks: 1, consumers: 2, multicast: 1, open_tiles: 2, reuse: 1, row_axis: 2, split_k: 1, stages: 5, tile: 160x128, vector: 8, specialize: window, measured: {time_us: 112.63, floor_us: 39.156}}
+  - id: unet3d
+    op: conv
+    dtype: fp16
+    layout: ndhwc
+    batch: 2
+    channels: 64
+    size: 64x64x64
+    filters: 64
+    window: 3x3x3
+    stride: 1x1x1
+    dilation: 1x1x1
+    pad_left: 1x1x1
+    pad_right: 1x1x1
+    groups: 1
+    kernels:
+      - {algorithm: hopper, blocks: 1, consumers: 2, multicast: 1, open_tiles: 2, reuse: 3, row_axis: 2, split_k: 1, stages: 7, tile: 256x64, vector: 8, specialize: window, measured: {time_us: 151.94, floor_us: 45.911}}
+  - id: square
+    op: gemm
+    dtype: fp16
+    layout: rc
+    m: 4096
+    n: 4096
+    k: 4096
+    kernels:
+      - {algorithm: hopper, blocks: 1, consumers: 2, multicast: 2, open_tiles: 1, reuse: 1, row_axis: 1, split_k: 1, stages: 4, tile: 128x256, vector: 8, specialize: none, measured: {time_us: 196.01, floor_us: 34.857}}
+  - id: llm_decode
+    op: gemm
+    dtype: bf16
+    layout: rc
+    m: 16
+    n: 4096
+    k: 14336
+    kernels:
+      - {algorithm: hopper, blocks: 1, consumers: 1, multicast: 1, open_tiles: 1, reuse: 1, row_axis: 2, split_k: 1, stages: 12, tile: 16x64, vector: 8, specialize: none, measured: {time_us: 40.683, floor_us: 40.299}}
+  - id: deep_k
+    op: gemm
+    dtype: fp16
+    layout: rc
+    m: 256
+    n: 256
+    k: 65536
+    kernels:
+      - {algorithm: hopper, blocks: 1, consumers: 1, multicast: 1, open_tiles: 1, reuse: 1, row_axis: 1, split_k: 8, stages: 12, tile: 64x64, vector: 8, specialize: none, measured: {time_us: 27.681, floor_us: 23.74}}
+  - id: ragged
+    op: gemm
+    dtype: fp16
+    layout: rc
+    m: 1000
+    n: 1000
+    k: 8200
+    kernels:
+      - {algorithm: hopper, blocks: 1, consumers: 2, multicast: 2, open_tiles: 1, reuse: 1, row_axis: 1, split_k: 4, stages: 4, tile: 128x256, vector: 8, specialize: none, measured: {time_us: 37.641, floor_us: 13.129}}
