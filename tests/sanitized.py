@@ -34,14 +34,14 @@ CHANGES = [
 @dataclass(frozen=True)
 class Library:
     folder: Path
+    archive: Path
     compiler: tuple[str, ...]
 
     def link(self, *arguments, headers=None):
         """A program, by default with the library's own headers."""
         own = ("runtime/include", "runtime", "benchmark")
         includes = (f"-I{path}" for path in headers or (self.folder / name for name in own))
-        archive = self.folder / "build/libtilewright.a"
-        run(*self.compiler, *includes, *arguments, archive, "-pthread", "-lm", "-o", "program")
+        run(*self.compiler, *includes, *arguments, self.archive, "-pthread", "-lm", "-o", "program")
         return Path("program").absolute()
 
 
@@ -58,12 +58,14 @@ def sanitized_library(scratch, compiler=("cc",), config=CONFIG):
         (source / name).write_text(text.replace(old, new))
     cc, *flags = (program(compiler[0]), *compiler[1:], *FLAGS)
 
-    def build(folder):
-        shutil.copytree(source, folder)
+    def build(archive):
         options = (f"-DCMAKE_C_COMPILER={cc}", f"-DCMAKE_C_FLAGS={' '.join(flags)}")
-        cmake, output = program("cmake"), folder / "build"
-        run(cmake, "-S", folder, "-B", output, *options, "-DTILEWRIGHT_HAS_OPENMP=OFF")
+        cmake, output = program("cmake"), scratch / "build"
+        run(cmake, "-S", source, "-B", output, *options, "-DTILEWRIGHT_HAS_OPENMP=OFF")
         run(cmake, "--build", output, "--target", "tilewright_static", "--parallel", 2)
+        shutil.copy(output / "libtilewright.a", archive)
 
     texts = (path.read_bytes() for path in sorted(source.rglob("*")) if path.is_file())
-    return Library(cache.cached(cache.digest(cc, *flags, *texts), ".library", build), (cc, *flags))
+    return Library(
+        source, cache.cached(cache.digest(cc, *flags, *texts), ".a", build), (cc, *flags)
+    )
