@@ -89,6 +89,29 @@ def test_implicit_stays_under_hips_2_to_the_32_threads():
     assert taken > 100
 
 
+@pytest.mark.parametrize("split_k", [1, 2])
+def test_a_refused_launch_stays_unsupported_so_that_a_plan_takes_generic(split_k):
+    target, problem = compilable("sim"), Problem.parse(SMALL)
+    knobs = Implicit.default_knobs(problem, target) | {"split_k": split_k}
+    header = render(Implicit(problem, Specialization.WINDOW, **knobs))
+    source = write(
+        '#include "kernel/dialect.h"\n'
+        "#define tw_launch(entry, grid, args, stream) TW_UNSUPPORTED\n"
+        f"{header.text}\n"
+        "bool is_refused(const tw_task *task) {\n"
+        f"    return {header.name}_launch(task, &(tw_buffers){{0}}, NULL) == TW_UNSUPPORTED;\n"
+        "}\n",
+        "refused.c",
+    )
+    # Optimised, so that the kernel itself, which needs the simulator, is dropped.
+    toolchain_for(target).kernel.run(
+        "-fno-sanitize=all", "-O1", "-shared", source, "-o", "refused.so"
+    )
+    is_refused = ctypes.CDLL(str(source.with_suffix(".so"))).is_refused
+    is_refused.restype = ctypes.c_bool
+    assert is_refused(problem.task)
+
+
 @pytest.mark.gpu
 def test_gpu_counts_beyond_16_bits():
     """Those that test_large.py leaves out."""
