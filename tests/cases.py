@@ -4,9 +4,8 @@ import json
 import math
 from pathlib import Path
 
-from support import run
-from tilewright.compiler.modules import ModuleBuilder, build_with_benchmark
-from tilewright.compiler.render import render
+from support import modules_of, run
+from tilewright.compiler.modules import build_with_benchmark
 from tilewright.ops.problem import Problem
 from tilewright.toolchain import toolchain_for
 
@@ -38,11 +37,8 @@ def problem_of(case, **settings):
 
 def answers(target, jobs):
     """For each kernel and file of inputs, the workspace's bytes and then the outputs."""
-    toolchain = toolchain_for(target)
-    with ModuleBuilder(toolchain) as builder:
-        headers = {kernel.name: render(kernel) for kernel, _ in jobs}
-        builder.start(headers.values())
-        modules = {name: builder.module_of(header) for name, header in headers.items()}
-    arguments = [x for k, path in jobs for x in (modules[k.name], k.name, k.subject.text, path)]
-    program = build_with_benchmark(toolchain, "tests/c/run_modules.c", shared=False)
+    kernels, paths = zip(*jobs, strict=True)
+    pairs = zip(modules_of(kernels, target), paths, strict=True)
+    arguments = [x for module, path in pairs for x in (*module, path)]
+    program = build_with_benchmark(toolchain_for(target), "tests/c/run_modules.c", shared=False)
     return [list(map(float, line.split())) for line in run(program, *arguments).stdout.splitlines()]

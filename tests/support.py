@@ -1,6 +1,7 @@
 """What several test files need: targets that may be missing, the command line, and the tuner."""
 
 import importlib.util
+import itertools
 import json
 import os
 import shutil
@@ -10,11 +11,14 @@ from pathlib import Path
 
 import pytest
 
+from tilewright.compiler.modules import ModuleBuilder, build_with_benchmark
+from tilewright.compiler.render import render
 from tilewright.devices import availability, choose_target, is_present
 from tilewright.resources import ROOT
 from tilewright.results.records import StoredProblem
 from tilewright.results.store import open_store
 from tilewright.targets import GPU_PLATFORMS, Target
+from tilewright.toolchain import toolchain_for
 from tilewright.tune.ledger import Contest
 from tilewright.tune.tuner import tune
 
@@ -107,6 +111,20 @@ def write(text, name="config.yaml"):
     path = Path(name).absolute()
     path.write_text(text, encoding="utf-8")
     return path
+
+
+def modules_of(kernels, target):
+    """For each kernel, the module, name and problem that the programs of c/ take."""
+    with ModuleBuilder(toolchain_for(target)) as builder:
+        headers = list(map(render, kernels))
+        builder.start(headers)
+        pairs = zip(headers, kernels, strict=True)
+        return [(builder.module_of(header), k.name, k.subject.text) for header, k in pairs]
+
+
+def checker_command(kernels, target):
+    checker = build_with_benchmark(toolchain_for(target), "tests/c/check_modules.c", shared=False)
+    return [checker, *itertools.chain(*modules_of(kernels, target))]
 
 
 def contest(problem, headers, fallback=None):

@@ -8,11 +8,9 @@ import re
 import pytest
 
 from drawn import SCALE, SEED, algorithms_for, drawn_kernels
-from support import contest, program, run, runnable, tuned
-from tilewright.compiler.modules import ModuleBuilder, build_with_benchmark
+from support import checker_command, contest, program, run, runnable, tuned
 from tilewright.compiler.render import render
 from tilewright.results.records import Outcome
-from tilewright.toolchain import toolchain_for
 
 # The three simulated chips differ in their wave size or in their instructions.
 COUNTS = {
@@ -57,15 +55,9 @@ def test_gpu_sanitizer_finds_nothing(algorithm, tool):
     target = runnable("gpu")
     if target.platform != "cuda":
         pytest.skip("for want of an NVIDIA GPU")
-    toolchain, kernels = toolchain_for(target), drawn_kernels(algorithm, target, 8 * SCALE, SEED)
-    with ModuleBuilder(toolchain) as builder:
-        builder.start(map(render, kernels))
-        checks = [
-            x for k in kernels for x in (builder.module_of(render(k)), k.name, k.subject.text)
-        ]
-    checker = build_with_benchmark(toolchain, "tests/c/check_modules.c", shared=False)
+    kernels = drawn_kernels(algorithm, target, 8 * SCALE, SEED)
     # The checker's own kernels would take most of the time.
     options = (f"--tool={tool}", "--error-exitcode=9", "--kernel-name-exclude", "regex=^tw_")
-    printed = run(program("compute-sanitizer"), *options, checker, *checks).stdout
+    printed = run(program("compute-sanitizer"), *options, *checker_command(kernels, target)).stdout
     assert printed.count("passed ") == len(kernels)
     assert re.search(r"SUMMARY: 0 (errors|hazards)", printed)

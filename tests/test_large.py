@@ -7,15 +7,12 @@ import fcntl
 import pytest
 
 from drawn import algorithms_for
-from support import run, runnable
+from support import checker_command, run, runnable
 from tilewright import cache
-from tilewright.compiler.modules import ModuleBuilder, build_with_benchmark
-from tilewright.compiler.render import render
 from tilewright.config.space import shipped_candidates
 from tilewright.devices import device_for
 from tilewright.ops import OPERATORS
 from tilewright.ops.problem import Problem
-from tilewright.toolchain import toolchain_for
 
 POOL = "op=pool dtype=fp16 mode=max"
 BACK = "op=pool_bwd dtype=fp16"
@@ -90,16 +87,10 @@ def holding(lock):
 
 
 def check(texts, target, lock=None):
-    toolchain = toolchain_for(target)
     kernels = [kernel for text in texts for kernel in kernels_for(Problem.parse(text), target)]
-    with ModuleBuilder(toolchain) as builder:
-        builder.start(map(render, kernels))
-        checks = [
-            x for k in kernels for x in (builder.module_of(render(k)), k.name, k.subject.text)
-        ]
-    checker = build_with_benchmark(toolchain, "tests/c/check_modules.c", shared=False)
+    command = checker_command(kernels, target)
     with holding(lock) if lock else contextlib.nullcontext():
-        printed = run(checker, *checks).stdout
+        printed = run(*command).stdout
     assert printed.splitlines() == [f"passed {kernel.name}" for kernel in kernels]
 
 
