@@ -10,6 +10,7 @@ from tilewright.resources import ROOT
 TABLE: dict[str, Any] = json.loads((ROOT / "runtime/targets.json").read_bytes())
 GPU_PLATFORMS = ("cuda", "hip")
 LARGEST_GPU_BLOCK = 1024
+NARROWEST_WAVE, WIDEST_WAVE = 32, 64  # A header serves chips of either.
 
 
 def chips_of(platform: str) -> list[str]:

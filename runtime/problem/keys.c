@@ -288,10 +288,17 @@ static bool has_nonzero(const int64_t *values, int count)
     return count > 0;
 }
 
+static int most_values(const key *k)
+{
+    if (k->kind == WORD || k->kind == NUMBER)
+        return 1;
+    return k->kind == PER_AXIS || k->kind == BOTH_PADS ? TW_MAX_AXES : TW_MAX_RANK;
+}
+
 /* What has no meaning must be zero: it is most likely a mistake, and may get a meaning later. */
 static tw_status check_unused(const tw_problem *problem, const key *k)
 {
-    const int room = k->kind == NUMBER ? 1 : k->kind == PER_AXIS ? TW_MAX_AXES : TW_MAX_RANK;
+    const int room = most_values(k);
     const void *field = field_of(problem, k);
     if (!find_key(problem->op, k->name)) {
         if (k->kind == WORD ? *(const int32_t *)field != 0 : has_nonzero(field, room))
@@ -362,11 +369,9 @@ void tw_append_keys(tw_text *json, int op)
     for (const key *k = keys; k < keys + KEY_COUNT; ++k) {
         if (!is_among(k->taken_by, op))
             continue;
-        const int most_values = k->kind == WORD || k->kind == NUMBER          ? 1
-                                : k->kind == PER_AXIS || k->kind == BOTH_PADS ? TW_MAX_AXES
-                                                                              : TW_MAX_RANK;
         tw_append(json, "%s\"%s\":[%s,%d,%" PRId64 ",%" PRId64 ",{", k == keys ? "" : ",", k->name,
-                  is_among(k->required_by, op) ? "true" : "false", most_values, k->least, k->most);
+                  is_among(k->required_by, op) ? "true" : "false", most_values(k), k->least,
+                  k->most);
         for (const word *w = k->words; w && w->name; ++w)
             tw_append(json, "%s\"%s\":\"%s\"", w == k->words ? "" : ",", w->name,
                       name_of(k->words, w->value));

@@ -16,7 +16,7 @@ from tilewright.ops.kernel import (
     times,
 )
 from tilewright.ops.problem import ELEMENT_BYTES, Need, Problem, Relation
-from tilewright.targets import LARGEST_GPU_BLOCK, Target
+from tilewright.targets import LARGEST_GPU_BLOCK, NARROWEST_WAVE, WIDEST_WAVE, Target
 
 TILE = 16  # TW_TILE
 CHUNK_BYTES = 16  # TW_CHUNK_BYTES
@@ -24,7 +24,6 @@ STRIP_PADDING = 8  # TW_STRIP_PADDING, on any chip at most
 MASKED_TAPS = 31  # TW_MASKED_TAPS
 ROW_BYTES = (32, 64, 128, 256)
 MOST_SUMS = 160  # Of a thread, which has 256 registers.
-NARROWEST_WAVE, WIDEST_WAVE = 32, 64
 MOST_STAGES = 8
 MOST_SPLITS = 256
 USUAL_SPLITS = (2, 3, 4, 8, 16, 32)  # Few, so that problems share their kernels.

@@ -8,7 +8,7 @@ from tilewright.ops.pool.base import overlap_of, widest_channel_vector
 from tilewright.ops.pool.kinds import AcrossChannels
 from tilewright.ops.problem import ELEMENT_BYTES, Problem
 from tilewright.ops.vectored import THREADS_TO_FILL_A_GPU
-from tilewright.targets import Target
+from tilewright.targets import NARROWEST_WAVE, Target
 
 LOADS_IN_FLIGHT = 4
 
@@ -64,7 +64,7 @@ class Shared(AcrossChannels):
     def shared_bytes(self) -> int:
         """A state for each window and wave, with the narrowest wave: the header serves all."""
         apart = self.windows if self.is_channels_last else 1
-        per_wave = min(max(32 // apart, 1), self.share)
+        per_wave = min(max(NARROWEST_WAVE // apart, 1), self.share)
         return self.block // per_wave * self.state_bytes if per_wave < self.share else 0
 
     @rule

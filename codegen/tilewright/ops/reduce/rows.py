@@ -15,11 +15,10 @@ from tilewright.ops.reduce.base import (
     SplittingKernel,
     widest,
 )
-from tilewright.targets import Target
+from tilewright.targets import NARROWEST_WAVE, Target
 
 LONGEST_PACKED_ROW = 32
 LONGEST_STAGED_BYTES = 256
-NARROWEST_WAVE = 32
 
 
 @dataclass(frozen=True, eq=False)
