@@ -5,11 +5,13 @@
 #include "reference/reference.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 
 /* In terms summed or compared. Beyond the first, the generic kernel computes the answers and the
  * reference spends the second on confirming them. */
 static const double whole_reference_work = 0x1p21, sample_work = 0x1p19;
+static const double longest_sample_work = 0x1p22; /* For corners and borders, if sums are long. */
 static const double work_per_element = 8; /* Finding its terms. */
 
 tw_comparison tw_comparison_of(const tw_task *task, int output, tw_pattern pattern,
@@ -129,7 +131,8 @@ tw_status tw_make_answers(tw_arena *arena, const tw_task *task, tw_pattern patte
     TW_TRY(tw_make_outputs(arena, task, answers));
     const int64_t elements = tw_tensor_elements(&task->outputs[0]);
     const double terms = (double)tw_operator_of(task)->terms(task) + work_per_element;
-    const int64_t samples = (int64_t)(sample_work / terms) + (INT64_C(2) << task->outputs[0].rank);
+    const double borders = fmin(2 << task->outputs[0].rank, fmax(4, longest_sample_work / terms));
+    const int64_t samples = (int64_t)(sample_work / terms + borders);
     if ((double)elements * terms <= whole_reference_work || elements <= samples)
         return upload_reference(task, pattern, NULL, tw_tensor_span(task->outputs),
                                 answers->outputs);

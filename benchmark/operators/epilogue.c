@@ -55,6 +55,15 @@ static bool misses_integers(int dtype)
             (tw_device_chip(&chip) == TW_OK && strncmp(chip.name, "gfx11", strlen("gfx11")) == 0));
 }
 
+/* NVIDIA's instructions for fp8 cut each term off 13 bits below the largest, and kernels give them
+ * up to 128 at a time. Sums of small integers are still exact. */
+static bool cuts_terms_short(int dtype)
+{
+    tw_chip chip;
+    return TW_IS_FP8(dtype) && tw_device_chip(&chip) == TW_OK &&
+           strncmp(chip.name, "sm_", strlen("sm_")) == 0;
+}
+
 /* Of a value on its way through the steps. */
 typedef struct bound {
     double size, error;
@@ -75,7 +84,9 @@ static bound bound_of_sums(const tw_task *task, tw_pattern pattern)
                                                     : (bound){size, 0, true};
     /* A product of two fractions is 1/18 on average, but a few of them may all be near 1. */
     const double magnitude = pattern == TW_RANDOM ? 4 + count / 8 : size;
-    return (bound){size, tw_sum_tolerance(TW_FP32, terms, magnitude).absolute, false};
+    /* 128 fractions sum to about 4, and what is cut off has mixed signs too. */
+    const double cut = cuts_terms_short(task->problem.dtype) ? 4 * 0x1p-13 * size : 0;
+    return (bound){size, cut + tw_sum_tolerance(TW_FP32, terms, magnitude).absolute, false};
 }
 
 static bound after_step(bound before, int step, double operand)

@@ -32,6 +32,9 @@
     X(COPY_EXCESS)  /* Elements by which channels-last copies of the operands would outgrow \
                        the input and the output together, or 0. */ \
     X(PHASES)       /* That have taps. */ \
+    X(PHASE_REACH)  /* Bounds the padding and the window that all phases have between them. */ \
+    X(GAPPED_AXES)  /* Of a transposed convolution: those with both a stride and a dilation. */ \
+    X(FILTER_RUN)   /* Like VECTOR_RUN, for the filters in its weights. */ \
     X(TENSOR_REACH) /* Bounds every offset and coordinate, padding included. */
 /* clang-format on */
 

@@ -3,6 +3,7 @@
 #include "problem/epilogue.h"
 #include "problem/operators.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 static int64_t smaller(int64_t a, int64_t b)
@@ -146,6 +147,23 @@ static void allow_for(const tw_phase *phase, int64_t *facts)
         facts[pad] = larger(facts[pad], own[pad]);
 }
 
+/* What a kernel needs to know that takes all phases at once. */
+static void set_joint_facts(tw_task *task)
+{
+    const tw_problem *p = &task->problem;
+    int64_t *facts = task->facts;
+    for (int axis = 0; axis < task->axes; ++axis) {
+        const int64_t stride = p->stride[axis], pad = p->pad_left[axis];
+        const int64_t extent = (p->window[axis] - 1) * p->dilation[axis] / stride;
+        const int64_t outputs = (task->outputs[0].shape[2 + axis] - 1) / stride + 1;
+        const int64_t excess = llabs(outputs - task->inputs[0].shape[2 + axis]);
+        const int64_t reach = larger(extent, pad / stride) + 1 + excess;
+        facts[TW_FACT_PHASE_REACH] = larger(facts[TW_FACT_PHASE_REACH], reach);
+        facts[TW_FACT_GAPPED_AXES] += stride > 1 && p->dilation[axis] > 1 && p->window[axis] > 1;
+    }
+    facts[TW_FACT_FILTER_RUN] = tw_run_along(&task->inputs[1], 1, 1, task->inputs[1].shape[1]);
+}
+
 void tw_set_phase_facts(tw_task *task)
 {
     int64_t *facts = task->facts;
@@ -158,6 +176,7 @@ void tw_set_phase_facts(tw_task *task)
     facts[TW_FACT_TENSOR_REACH] = reach;
     for (int number = 0; tw_find_phase(task, number, &phase); ++number)
         allow_for(&phase, facts);
+    set_joint_facts(task);
 }
 
 tw_buffers tw_buffers_of_phase(const tw_task *task, const tw_buffers *whole, const tw_phase *phase)

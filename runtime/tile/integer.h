@@ -49,7 +49,7 @@ TW_HOST_DEVICE tw_divisor tw_divisor_of(int64_t value)
 }
 
 /* Takes the lowest digit, in base `radix`, off *number. */
-TW_DEVICE int tw_divmod(uint32_t *number, tw_divisor radix)
+TW_HOST_DEVICE int tw_divmod(uint32_t *number, tw_divisor radix)
 {
     const uint32_t whole = *number;
     *number = ((uint32_t)((uint64_t)whole * radix.magic >> 32) + whole) >> radix.shift;

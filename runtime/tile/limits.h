@@ -22,8 +22,8 @@ enum {
     TW_SEGMENT_BYTES = 20, /* Of a tw_segment, which `blocked` keeps on its stack. */
     TW_MOST_PATCH_BLOCKS = 2097152, /* HIP takes under 2^32 threads. */
 
-    TW_SLAB = 64,        /* The rows of the result of Hopper's wgmma. */
-    TW_HOPPER_STEP = 64, /* Elements along the sum in one of its stages: a row of the swizzle. */
+    TW_SLAB = 64,       /* The rows of the result of Hopper's wgmma. */
+    TW_ROW_BYTES = 128, /* Along the sum in one of its stages: a row of the swizzle. */
 };
 
 #endif

@@ -73,17 +73,18 @@ TW_DEVICE tw_sink tw_image_view_sink(const tw_product_args *args, int image)
     return sink;
 }
 
-/* With split-K each split leaves its sums in the workspace as [split][pixel][filter], and a second
- * kernel adds them up in that order, so that every run gives the same bits. */
+/* With split-K each split leaves its sums in the workspace as [split][pixel][filter], or turned
+ * as [split][filter][pixel]. A second kernel adds them up in a fixed order. */
 TW_DEVICE tw_sink tw_split_sink(const tw_product_args *args, tw_job job)
 {
     tw_sink sink = tw_output_sink(args, job);
     if (args->splits > 1) {
         sink.base = (float *)args->workspace + (int64_t)job.split * args->m * args->filters;
-        sink.origin = job.group * args->n;
-        sink.rows = tw_strided_map(job.m, args->m, args->filters);
-        sink.columns = tw_strided_map(job.n, args->n, 1);
-        sink.along = TW_COLUMNS, sink.line = args->n;
+        const bool is_turned = args->has_turned_splits;
+        sink.rows = tw_strided_map(job.m, args->m, is_turned ? 1 : args->filters);
+        sink.columns = tw_strided_map(job.n, args->n, is_turned ? args->m : 1);
+        sink.origin = job.group * args->n * sink.columns.pitch;
+        sink.along = is_turned ? TW_ROWS : TW_COLUMNS, sink.line = is_turned ? args->m : args->n;
         sink.epilogue = tw_no_epilogue();
     }
     return sink;

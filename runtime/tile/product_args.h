@@ -44,7 +44,8 @@ typedef struct tw_product_args {
     int filter_pitch, weight_channel_pitch, tap_pitch;
     bool input_has_channels_last, output_has_channels_last, gradient_has_channels_last; /* Known. */
     bool has_output_view;                                                               /* Known. */
-    int splits;      /* Known: of the sum. */
+    int splits;             /* Known: of the sum. */
+    bool has_turned_splits; /* Known: the workspace has their pixels side by side. */
     int channel_run; /* Known: a power of two that divides each run of terms, such as a tap's. */
     bool is_small;   /* Known: no tensor reaches 2 GiB. */
     bool is_gemm, is_batched, is_weight_gradient; /* Known. */

@@ -58,6 +58,13 @@ TW_DEVICE tw_job tw_tile_output(tw_job job, tw_axis d, tw_axis h, tw_axis w, int
     return job;
 }
 
+/* Whether the output that lies `way` into a tile exists. Where the tiles are known to be whole, it
+ * costs nothing. */
+TW_DEVICE bool tw_tile_has(tw_axis axis, int first, int way)
+{
+    return (int)(way == 0 || axis.output % axis.tile == 0) | (first + way < axis.output);
+}
+
 /* One output's window along one axis. It starts at a negative position in the left padding. */
 typedef struct tw_window {
     int start, taps;

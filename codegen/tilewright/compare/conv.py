@@ -161,6 +161,25 @@ def _gemm(problem: Problem) -> Function:
     return gemm
 
 
+def _cudnn_conv(problem: Problem) -> Function:
+    """In one call, where cuDNN has one for the epilogue."""
+    steps, unfused = steps_of(problem), _conv(problem)
+    if steps not in (("bias", "relu"), ("bias", "add", "relu")):
+        return unfused
+    own, finish = _Geometry(problem), _finishing(problem, len(steps))
+    window = (*own.arguments[:3], own.arguments[-1])
+
+    def conv(x: TorchTensor, w: TorchTensor, bias: TorchTensor, *added: TorchTensor) -> Outputs:
+        x, w = own.padded(own.lifted(x)), own.lifted(w)
+        if added:
+            y = torch.cudnn_convolution_add_relu(x, w, own.lifted(added[0]), 1, bias, *window)
+        else:
+            y = torch.cudnn_convolution_relu(x, w, bias, *window)
+        return finish(own.lowered(y))
+
+    return conv
+
+
 def _with_cudnn(express: Callable[[Problem], Function]) -> Mapping[str, Peer]:
     """On an NVIDIA GPU, that is another name for `eager`."""
     peers = torch_peers(express)
@@ -168,7 +187,7 @@ def _with_cudnn(express: Callable[[Problem], Function]) -> Mapping[str, Peer]:
 
 
 PRODUCT_PEERS: Mapping[str, Mapping[str, Peer]] = {
-    "conv": _with_cudnn(_conv),
+    "conv": {**torch_peers(_conv), "cudnn": torch_peers(_cudnn_conv)["eager"]},
     "conv_transpose": _with_cudnn(_conv),
     "conv_bwd_data": _with_cudnn(_gradient),
     "conv_bwd_weight": _with_cudnn(_gradient),

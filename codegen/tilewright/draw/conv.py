@@ -91,7 +91,8 @@ def draw_settings(rng: Random) -> Settings:
 
 
 def _draw_forward(rng: Random, algorithm: type[Kernel]) -> tuple[Settings, Choices]:
-    if suit := conv_gpu.CONV.get(algorithm.algorithm):
+    suits = conv_gpu.OF_WEIGHTS if algorithm.op == "conv_bwd_weight" else conv_gpu.CONV
+    if suit := suits.get(algorithm.algorithm):
         return suit(rng, draw_settings(rng))
     if algorithm.algorithm in ("channelwise", "direct"):
         counts = dict.fromkeys(("groups", "channels", "filters"), rng.choice([1, 5, 16, 21, 40]))
@@ -110,5 +111,5 @@ def draw(rng: Random, algorithm: type[Kernel]) -> tuple[Settings, Choices]:
         settings["output_pad"] = [rng.choice([0, 0, 1]) for _ in settings["size"]]
     if algorithm.op == "conv_bwd_weight":
         settings.pop("epilogue", None)
-        choices = {"split_k": [1, 2, 3, 7], **choices}
+        choices = {"split_k": [1, 2, 3, 7, 37], **choices}
     return settings, {knob: x for knob, x in choices.items() if knob in algorithm.knob_types()}

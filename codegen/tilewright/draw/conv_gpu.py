@@ -3,6 +3,7 @@
 from random import Random
 
 from tilewright.draw.choices import Choices, Settings
+from tilewright.ops.conv.hopper_gradients import Reading
 
 HOPPER_SHAPES = [  # Tile, row_axis, consumers and open_tiles.
     ((64, 16), 1, 1, 1),
@@ -29,7 +30,9 @@ def hopper_knobs(rng: Random, reuse: int) -> Choices:
         "multicast": [1, 1, 2],
         "blocks": [1, 1, 3],
         "split_k": [1, 1, 1, 2, 3],
-        "vector": [1, 8, 8, 8],
+        "vector": [1, 2, 4, 8, 8, 8, 8],
+        "weights": list(Reading),
+        "planes": list(Reading),
     }
 
 
@@ -38,8 +41,8 @@ def hopper(rng: Random, settings: Settings) -> tuple[Settings, Choices]:
     settings |= {
         "groups": 1,
         "batch": rng.choice([1, 2, 5, 40, 1500]),
-        "channels": rng.choice([8, 24, 64, 72, 136]),
-        "filters": rng.choice([5, 8, 40, 64, 136, 264]),
+        "channels": rng.choice([8, 24, 48, 64, 72, 144]),
+        "filters": rng.choice([5, 8, 12, 40, 64, 136, 264]),
     }
     if rng.random() < 0.15:
         first = "nc" + "dhw"[-len(settings["size"]) :]
@@ -50,12 +53,22 @@ def hopper(rng: Random, settings: Settings) -> tuple[Settings, Choices]:
     return settings, hopper_knobs(rng, window if window == 1 else window[-1])
 
 
+def hopper_weights(rng: Random, settings: Settings) -> tuple[Settings, Choices]:
+    settings, choices = hopper(rng, settings)
+    settings["batch"] = min(settings["batch"], 40)
+    if rng.random() < 0.3:
+        groups = rng.choice([2, 6, 20])
+        settings |= {key: groups * rng.choice([4, 8, 24, 72]) for key in ("channels", "filters")}
+        settings["groups"] = groups
+    return settings, {**choices, "split_k": [1, 1, 2, 3, 35]}
+
+
 def hopper_gemm(rng: Random, settings: Settings) -> tuple[Settings, Choices]:
     settings |= {
-        "batch": 1,
+        "batch": rng.choice([1, 1, 3]),
         "m": rng.choice([1, 7, 16, 72, 200, 333, 4104]),
-        "n": rng.choice([5, 8, 24, 72, 131, 264, 2312]),
-        "k": rng.choice([8, 37, 64, 144, 520]),
+        "n": rng.choice([5, 8, 24, 36, 72, 131, 264, 2312]),
+        "k": rng.choice([8, 37, 64, 144, 520, 528]),
     }
     return settings, hopper_knobs(rng, 1)
 
@@ -82,6 +95,18 @@ def patch(rng: Random, settings: Settings) -> tuple[Settings, Choices]:
     }
 
 
+def patch_weights(rng: Random, settings: Settings) -> tuple[Settings, Choices]:
+    settings, _ = patch(rng, settings)
+    return settings, {
+        "tile": [(2, 16), (4, 8), (4, 24)] if len(settings["size"]) > 1 else [(1, 32)],
+        "filters": [16, 32, 48],
+        "wave_tile": [(16, 16), (48, 16), (80, 32)],
+        "split_k": [1, 2, 3],
+        "vector": [1, 2, 4, 8, 8],
+    }
+
+
 # Each changes the settings of a problem to suit an algorithm, and gives its knobs.
 CONV = {"hopper": hopper, "depthwise": depthwise, "patch": patch}
+OF_WEIGHTS = CONV | {"hopper": hopper_weights, "patch": patch_weights}
 GEMM = {"hopper": hopper_gemm}

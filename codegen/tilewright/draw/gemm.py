@@ -20,5 +20,6 @@ def draw_settings(rng: Random) -> Settings:
 
 def draw(rng: Random, algorithm: type[Kernel]) -> tuple[Settings, Choices]:
     if suit := conv_gpu.GEMM.get(algorithm.algorithm):
-        return suit(rng, draw_settings(rng))
+        settings, choices = suit(rng, draw_settings(rng))
+        return settings, {knob: x for knob, x in choices.items() if knob in algorithm.knob_types()}
     return draw_settings(rng), KNOBS[algorithm.algorithm]

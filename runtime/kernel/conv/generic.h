@@ -31,7 +31,8 @@ typedef struct tw_generic_conv_args {
     tw_generic_axis axes[TW_MAX_AXES];
     int64_t m, n, groups, channels, taps;
     int64_t group_filters; /* For the steps' tensors, which a GEMM's batch shares. */
-    int64_t filter_tiles, items, threads;
+    int64_t filter_tiles, items, teams;
+    int team; /* Threads that share a tile's taps: one, or a block. */
 } tw_generic_conv_args;
 
 static inline void tw_swap(int64_t *a, int64_t *b)
@@ -97,10 +98,13 @@ static inline tw_status tw_generic_conv_launch(tw_entry entry, const tw_task *ta
     }
     args.filter_tiles = (args.n - 1) / TW_GENERIC_FILTERS + 1;
     args.items = ((args.m - 1) / TW_GENERIC_PIXELS + 1) * args.groups * args.filter_tiles;
-    const int64_t wanted = (args.items - 1) / TW_GENERIC_CONV_BLOCK + 1;
+    /* A gradient of weights has few results, each a sum over the whole batch. */
+    args.team = args.taps >= 4 * TW_GENERIC_CONV_BLOCK && args.items < 1 << 16 ? TW_GENERIC_CONV_BLOCK : 1;
+    const int64_t wanted = (args.items * args.team - 1) / TW_GENERIC_CONV_BLOCK + 1;
     const int64_t blocks = wanted < most_blocks ? wanted : most_blocks;
-    args.threads = blocks * TW_GENERIC_CONV_BLOCK;
-    return tw_launch(entry, tw_grid_of(blocks, TW_GENERIC_CONV_BLOCK, 0), &args, stream);
+    args.teams = blocks * TW_GENERIC_CONV_BLOCK / args.team;
+    const int64_t shared_bytes = args.team > 1 ? args.team * (int64_t)sizeof(double) : 0;
+    return tw_launch(entry, tw_grid_of(blocks, TW_GENERIC_CONV_BLOCK, shared_bytes), &args, stream);
 }
 
 typedef struct tw_generic_pixel {
@@ -220,6 +224,25 @@ TW_DEVICE void tw_generic_add_tap(const tw_generic_conv_args *args, int64_t tap,
                 tile->sums[i][j] += sums[j];
         }
     }
+}
+
+/* Gives the first thread of a block the sums of all, added up in their order. */
+TW_DEVICE void tw_generic_join(tw_generic_tile *tile, uint32_t member)
+{
+#if TW_GPU
+    double *const shares = (double *)tw_shared();
+    TW_EACH (own, TW_GENERIC_PIXELS * TW_GENERIC_FILTERS) {
+        double *const sum = &tile->sums[own / TW_GENERIC_FILTERS][own % TW_GENERIC_FILTERS];
+        shares[member] = *sum;
+        tw_barrier();
+        TW_KEEP_ROLLED
+        for (int other = 1; member == 0 && other < TW_GENERIC_CONV_BLOCK; ++other)
+            *sum += shares[other];
+        tw_barrier();
+    }
+#else
+    (void)tile, (void)member;
+#endif
 }
 
 /* As an epilogue wants it. */

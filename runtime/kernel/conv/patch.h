@@ -7,6 +7,7 @@
 #ifndef TW_KERNEL_CONV_PATCH_H
 #define TW_KERNEL_CONV_PATCH_H
 
+#include "tile/arch/copy.h"
 #include "tile/atom.h"
 #include "tile/product.h"
 

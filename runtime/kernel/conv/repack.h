@@ -86,35 +86,49 @@ TW_DEVICE void tw_repack_thread(tw_repack_args args, tw_thread self)
     }
 }
 
-/* An operand that has channels last already needs no copy, and nor do weights of one tap. */
-static inline size_t tw_input_copy_bytes(const tw_task *task)
+/* Of an operand that is to be copied. One with channels last need not be, nor weights of one tap.
+ */
+
+static inline size_t tw_input_copy_bytes(const tw_task *task, bool may_copy)
 {
-    return tw_is_channels_last(task->problem.layout) ? 0 : (size_t)task->inputs[0].bytes;
+    const bool is_copied = may_copy && !tw_is_channels_last((int)task->facts[TW_FACT_LAYOUT]);
+    return is_copied ? (size_t)task->inputs[task->problem.op == TW_CONV_BWD_WEIGHT].bytes : 0;
 }
 
-static inline size_t tw_weight_copy_bytes(const tw_task *task)
+static inline size_t tw_weight_copy_bytes(const tw_task *task, bool may_copy)
 {
-    const bool is_in_order = tw_is_channels_last((int)task->facts[TW_FACT_WEIGHT_LAYOUT]) ||
-                             task->facts[TW_FACT_TAPS] == 1;
-    return is_in_order ? 0 : (size_t)task->inputs[1].bytes;
+    const int64_t *facts = task->facts;
+    const int op = task->problem.op;
+    const bool is_in_order =
+        op == TW_CONV_BWD_WEIGHT
+            ? tw_is_channels_last((int)facts[TW_FACT_OUTPUT_LAYOUT])
+            : op == TW_CONV && (tw_is_channels_last((int)facts[TW_FACT_WEIGHT_LAYOUT]) ||
+                                facts[TW_FACT_TAPS] == 1);
+    return may_copy && !is_in_order ? (size_t)task->inputs[op != TW_CONV_BWD_WEIGHT].bytes : 0;
 }
 
-static inline size_t tw_copy_workspace_bytes(const tw_task *task)
+/* The output's gradient is copied as an input is. A transposed convolution's weights have their
+ * channels outermost, so they are one image. */
+static inline tw_repack tw_weight_repack(const tw_task *task, const tw_product_args *args, void *to)
 {
-    return tw_input_copy_bytes(task) + tw_weight_copy_bytes(task);
+    const int channels = args->group_channels;
+    if (task->problem.op == TW_CONV_BWD_WEIGHT)
+        return tw_repack_of(args->weights, to, args->batch, args->filters, args->plane);
+    return task->problem.op == TW_CONV
+               ? tw_repack_of(args->weights, to, args->filters, channels, args->taps)
+               : tw_repack_of(args->weights, to, 1, channels, (int)task->inputs[1].strides[0]);
 }
 
 /* Enqueues the copies into the start of the workspace, points `args` at them, and leaves it the
  * rest of the workspace. `entry` runs tw_repack_thread. */
-static inline tw_status tw_repack_operands(tw_entry entry, const tw_task *task,
-                                           tw_product_args *args, void *stream)
+static inline tw_status tw_repack_operands(tw_entry entry, const tw_task *task, size_t input_bytes,
+                                           size_t weight_bytes, tw_product_args *args, void *stream)
 {
-    const int channels = args->group_channels;
-    char *const input_copy = (char *)args->workspace;
-    char *const weight_copy = input_copy + tw_input_copy_bytes(task);
-    args->workspace = input_copy + tw_copy_workspace_bytes(task);
+    const int channels = (int)task->facts[TW_FACT_CHANNELS];
+    char *const input_copy = (char *)args->workspace, *const weight_copy = input_copy + input_bytes;
+    args->workspace = weight_copy + weight_bytes;
     tw_repack_args both = TW_ZEROED;
-    if (tw_input_copy_bytes(task)) {
+    if (input_bytes) {
         both.first = tw_repack_of(args->input, input_copy, args->batch, channels,
                                   args->image.d.size * args->image.h.size * args->image.w.size);
         args->input = both.first.to;
@@ -124,11 +138,9 @@ static inline tw_status tw_repack_operands(tw_entry entry, const tw_task *task,
         args->image.d.pitch = args->image.h.pitch * args->image.h.size;
         args->image.pitch = args->image.d.pitch * args->image.d.size;
     }
-    if (tw_weight_copy_bytes(task)) {
-        both.second = tw_repack_of(args->weights, weight_copy, args->filters, channels, args->taps);
+    if (weight_bytes) {
+        both.second = tw_weight_repack(task, args, weight_copy);
         args->weights = both.second.to;
-        args->weight_channel_pitch = 1;
-        args->tap_pitch = channels;
     }
     const tw_grid grid =
         tw_grid_of(both.first.blocks + both.second.blocks, TW_REPACK_BLOCK, TW_REPACK_SHARED_BYTES);

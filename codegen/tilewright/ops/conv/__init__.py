@@ -5,10 +5,13 @@ import functools
 from tilewright.ops.conv.base import Generic
 from tilewright.ops.conv.cpu import Blocked, BlockedWeights, Channelwise
 from tilewright.ops.conv.depthwise import Depthwise
+from tilewright.ops.conv.depthwise_weights import DepthwiseWeights
 from tilewright.ops.conv.direct import Direct, DirectWeights
 from tilewright.ops.conv.hopper import Hopper
+from tilewright.ops.conv.hopper_gradients import HopperTransposed, HopperWeights
 from tilewright.ops.conv.implicit import Implicit
 from tilewright.ops.conv.patch import Patch
+from tilewright.ops.conv.patch_weights import PatchWeights
 from tilewright.ops.conv.product import CONV_TRAITS, GEMM_TRAITS, small_problem
 from tilewright.ops.kernel import Kernel, Operator, Specialization
 
@@ -28,13 +31,21 @@ def _operator(op: str, *algorithms: type[Kernel], spaces: tuple[str, ...] = ()) 
     return Operator(op, own, traits, functools.partial(small_problem, op), spaces)
 
 
-_FORWARD = (Implicit, Hopper, Depthwise, Patch, Blocked, Channelwise)
+_TRANSPOSED = (Implicit, HopperTransposed, Depthwise, Patch, Blocked, Channelwise, Direct)
+_OF_WEIGHTS = (
+    Implicit,
+    HopperWeights,
+    DepthwiseWeights,
+    PatchWeights,
+    BlockedWeights,
+    DirectWeights,
+)
 _BY_PHASES = ("conv_transpose", "conv")
 
 PRODUCTS = (
-    _operator("conv", *_FORWARD),
+    _operator("conv", Implicit, Hopper, Depthwise, Patch, Blocked, Channelwise),
     _operator("gemm", Implicit, Hopper, Blocked),
-    _operator("conv_bwd_data", *_FORWARD, Direct, spaces=_BY_PHASES),
-    _operator("conv_bwd_weight", Implicit, BlockedWeights, DirectWeights),
-    _operator("conv_transpose", *_FORWARD, Direct, spaces=_BY_PHASES),
+    _operator("conv_bwd_data", *_TRANSPOSED, spaces=_BY_PHASES),
+    _operator("conv_bwd_weight", *_OF_WEIGHTS),
+    _operator("conv_transpose", *_TRANSPOSED, spaces=_BY_PHASES),
 )

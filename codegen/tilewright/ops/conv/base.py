@@ -48,8 +48,13 @@ class _Family(Kernel):
 
     @property
     def is_transposed(self) -> bool:
-        """Whether it runs on each phase of its problem (runtime/problem/phases.h)."""
+        """Whether its facts are those of a phase (runtime/problem/phases.h)."""
         return self.op in TRANSPOSED_OPS
+
+    @property
+    def runs_by_phases(self) -> bool:
+        """Whether it is launched for each phase, as a forward convolution."""
+        return self.is_transposed
 
     @property
     def is_weight_gradient(self) -> bool:
@@ -151,9 +156,14 @@ class ConvKernel(_Family):
         """The shares of each sum, which a second kernel adds up."""
         return 1
 
+    @property
+    def has_turned_splits(self) -> bool:
+        """Whether the workspace has the rows side by side, as the weights' gradient does."""
+        return False
+
     @constant
     def finish_run(self) -> int | None:
-        """Filters that a thread of the second kernel takes."""
+        """Neighbours that a thread of the second kernel takes."""
         is_regular = self.knows_shape and self.channels_last.output and not self.has_output_view
         line = self.facts["n" if self.is_gemm else "filters"]
         return None if self.splits == 1 else math.gcd(4, line) if is_regular else 1
@@ -291,7 +301,8 @@ class ConvKernel(_Family):
     def known_args(self) -> list[Fields]:
         last, is_view = self.channels_last, self.has_output_view
         return [
-            {"dtype": "DTYPE", "is_gemm": self.is_gemm, "splits": self.splits},
+            {"dtype": "DTYPE", "is_gemm": self.is_gemm},
+            {"splits": self.splits, "has_turned_splits": self.has_turned_splits},
             {"is_batched": self.is_batched, "is_weight_gradient": self.is_weight_gradient},
             {"input_has_channels_last": last.input, "output_has_channels_last": last.output},
             {"has_output_view": is_view or self.is_weight_gradient},

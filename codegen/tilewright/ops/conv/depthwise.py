@@ -31,12 +31,6 @@ MOST_REPEATS = 1024
 MANY_FILTERS = 8  # In a group. From here on, matrix instructions pay.
 
 
-def _lies_side_by_side(problem: Problem) -> bool:
-    """Whether neighbouring filters read neighbouring inputs, and write neighbouring outputs."""
-    last = ChannelsLast.of(problem)
-    return last.input and last.output and problem.facts["n"] == 1
-
-
 def weights_fit_registers(problem: Problem) -> bool:
     """Whether groups have one channel, and a thread can hold a filter beside the least tile."""
     facts = problem.facts
@@ -68,37 +62,28 @@ def _tiles_along_rows(problem: Problem) -> list[tuple[int, int, int]]:
     return [(*tile, 1) for tile in (*tiles, (1, 1))]
 
 
-def _evened(most: int, length: int) -> int:
+def evened(most: int, length: int) -> int:
     """The shortest tile that cuts a length into as few parts."""
     return math.ceil(length / math.ceil(length / most))
 
 
 @dataclass(frozen=True, eq=False)
-class Depthwise(ConvKernel):
+class DepthwiseTiles(ConvKernel):
+    """A thread has a vector of filters, and a tile of outputs at a time."""
+
     algorithm = "depthwise"
     platforms = COOPERATIVE_PLATFORMS
     specializations = (Specialization.WINDOW, Specialization.SHAPE)
 
     block: int = knob("Threads in a block.")
     tile: Tile = knob("Outputs along each spatial axis that a thread sums at a time.")
-    repeat: int = knob("Tiles that a thread computes with one load of the weights.")
     vector: int = knob("A thread's filters.")
 
     @classmethod
-    def guesses(cls, problem: Problem, target: Target) -> Iterator[dict[str, Knob]]:
-        """From the largest tile that leaves enough threads, downwards."""
-        facts, rank = problem.facts, rank_of(problem)
-        run = max(1, facts["channel_run"]) if _lies_side_by_side(problem) else 1
-        is_last = ChannelsLast.of(problem).input
-        tiles = (_tiles_across_channels if is_last else _tiles_along_rows)(problem)
-        for rows, columns, filters in tiles:
-            if rank == 1:
-                rows, columns = 1, min(rows * columns, 16)
-            tile = (1, _evened(rows, facts["output_h"]), _evened(columns, facts["output_w"]))
-            vector = math.gcd(run, filters, widest_store(problem))
-            threads = facts["output_items"] // (vector * math.prod(tile))
-            if rows * columns <= 2 or threads >= _wanted_threads(problem, target):
-                yield {"block": 128, "tile": tile[-rank:], "repeat": 1, "vector": vector}
+    def has_neighbouring_filters(cls, problem: Problem) -> bool:
+        """Whether they read neighbouring inputs, and write neighbouring outputs."""
+        last = ChannelsLast.of(problem)
+        return last.input and last.output and problem.facts["n"] == 1
 
     @classmethod
     def misfit(cls, problem: Problem, target: Target) -> str | None:
@@ -154,15 +139,6 @@ class Depthwise(ConvKernel):
         row = min(self.span[2], self.tile[-1] * self.axes[2].window)
         return self.vector * (self.facts["taps"] + math.prod(self.tile) + row)
 
-    @property
-    def outputs(self) -> int:
-        """Of one filter, that a thread computes."""
-        return math.prod(self.tile) * self.repeat
-
-    @property
-    def jobs(self) -> int:
-        return self.facts["output_items"] // (self.vector * self.outputs)
-
     def fixed_facts(self) -> Iterator[str]:
         yield from super().fixed_facts()
         yield from ("group_channels", "n")
@@ -182,18 +158,15 @@ class Depthwise(ConvKernel):
     def knobs_are_in_range(self, target: Target) -> Iterator[str]:
         if len(self.tile) != self.rank:
             yield f"tile is {times(self.tile)}, but the problem has {self.rank} spatial axes"
-        if self.block > LARGEST_GPU_BLOCK or self.repeat > MOST_REPEATS:
-            yield (
-                f"block is {self.block} and repeat {self.repeat}, but they go up to "
-                f"{LARGEST_GPU_BLOCK} and {MOST_REPEATS}"
-            )
+        if self.block > LARGEST_GPU_BLOCK:
+            yield f"block is {self.block}, but the most is {LARGEST_GPU_BLOCK}"
 
     @rule
     def vector_spans_channels(self, target: Target) -> Iterator[str]:
         widest = 8 if self.element_bytes == self.output_bytes == 2 else 4
         if widest % self.vector:
             yield f"vector is {self.vector}, but must divide {widest} for {self.dtype}"
-        if self.vector > 1 and not _lies_side_by_side(self.problem):
+        if self.vector > 1 and not self.has_neighbouring_filters(self.problem):
             yield f"vector is {self.vector}, which needs channels last and one filter for each"
 
     @rule
@@ -210,6 +183,47 @@ class Depthwise(ConvKernel):
             yield f"a tile loads {loads} inputs, but at most {MOST_UNROLLED_LOADS} are unrolled"
 
     @advice
+    def tile_is_filled(self, target: Target) -> Iterator[str]:
+        for axis, length in zip(self.own_axes, self.tile, strict=True):
+            if length > axis.output:
+                yield f"the tile has {length} where the output has {axis.output}"
+
+
+@dataclass(frozen=True, eq=False)
+class Depthwise(DepthwiseTiles):
+    repeat: int = knob("Tiles that a thread computes with one load of the weights.")
+
+    @classmethod
+    def guesses(cls, problem: Problem, target: Target) -> Iterator[dict[str, Knob]]:
+        """From the largest tile that leaves enough threads, downwards."""
+        facts, rank = problem.facts, rank_of(problem)
+        run = max(1, facts["channel_run"]) if cls.has_neighbouring_filters(problem) else 1
+        is_last = ChannelsLast.of(problem).input
+        tiles = (_tiles_across_channels if is_last else _tiles_along_rows)(problem)
+        for rows, columns, filters in tiles:
+            if rank == 1:
+                rows, columns = 1, min(rows * columns, 16)
+            tile = (1, evened(rows, facts["output_h"]), evened(columns, facts["output_w"]))
+            vector = math.gcd(run, filters, widest_store(problem))
+            threads = facts["output_items"] // (vector * math.prod(tile))
+            if rows * columns <= 2 or threads >= _wanted_threads(problem, target):
+                yield {"block": 128, "tile": tile[-rank:], "repeat": 1, "vector": vector}
+
+    @property
+    def outputs(self) -> int:
+        """Of one filter, that a thread computes."""
+        return math.prod(self.tile) * self.repeat
+
+    @property
+    def jobs(self) -> int:
+        return self.facts["output_items"] // (self.vector * self.outputs)
+
+    @rule
+    def repeats_are_few(self, target: Target) -> Iterator[str]:
+        if self.repeat > MOST_REPEATS:
+            yield f"repeat is {self.repeat}, but the most is {MOST_REPEATS}"
+
+    @advice
     def threads_fill_the_chip(self, target: Target) -> Iterator[str]:
         if self.outputs > 2 and self.jobs < _wanted_threads(self.problem, target) // 2:
             yield f"{self.outputs} outputs each leave only {self.jobs} threads"
@@ -221,9 +235,3 @@ class Depthwise(ConvKernel):
             self.facts["taps"] // 3, self.facts["plane"], 4
         ):
             yield f"a thread would load {self.facts['taps']} weights for {self.outputs} outputs"
-
-    @advice
-    def tile_is_filled(self, target: Target) -> Iterator[str]:
-        for axis, length in zip(self.own_axes, self.tile, strict=True):
-            if length > axis.output:
-                yield f"the tile has {length} where the output has {axis.output}"

@@ -5,31 +5,30 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from tilewright.limits import ELEMENT_BYTES
 from tilewright.ops.constants import Fields, constant
 from tilewright.ops.conv.base import ConvKernel
+from tilewright.ops.conv.hopper_model import MOST_SPLITS, cycles, half_empty_axis, likely_best_shape
 from tilewright.ops.conv.hopper_shape import (
     MOST_PIXELS_WITH_GAPS,
     MOST_STAGES,
     MOST_SUMS,
     SLAB,
-    STEP,
+    WIDEST_STORE,
     Shape,
     halo_of,
     is_product_of_planes,
-    likely_best_shape,
+    step_of,
 )
 from tilewright.ops.conv.product import ChannelsLast, widest_store
 from tilewright.ops.kernel import Knob, Tile, advice, knob, rule, times
 from tilewright.ops.problem import Need, Problem, Relation
 from tilewright.targets import Target
 
-# The TMA moves 16 bytes at a time.
-PIECE = 8
+DTYPES = ("fp16", "bf16", "fp8_e4m3", "fp8_e5m2")
+PIECE_BYTES = 16  # What the TMA moves at a time.
 LONGEST_BOX = 256
 LONGEST_STRIDE = 8
 LONGEST_HALO = 32
-MOST_SPLITS = 128
 MOST_BLOCKS = 1024
 # How far a window may reach beyond a tensor, by the number of axes: they share 16 bits.
 FARTHEST_CORNER = {1: 2**15 - 1, 2: 127, 3: 15}
@@ -39,6 +38,8 @@ WORTH_TRYING = 1.12
 
 def _stored_run(problem: Problem) -> str:
     """The fact that counts the output's neighbouring elements."""
+    if problem.op == "conv_bwd_weight":
+        return "output_run"
     return "n" if ChannelsLast.of(problem).output else "plane"
 
 
@@ -62,8 +63,8 @@ class Hopper(ConvKernel):
 
     @classmethod
     def guesses(cls, problem: Problem, target: Target) -> Iterator[dict[str, Knob]]:
-        is_ragged = problem.facts[_stored_run(problem)] % PIECE or widest_store(problem) < PIECE
-        vector = 1 if is_ragged else PIECE
+        run = problem.facts[_stored_run(problem)] or 1
+        vector = math.gcd(run, widest_store(problem), WIDEST_STORE)
         best = likely_best_shape(problem, vector)
         yield {
             "tile": (best.pixels, best.filters),
@@ -81,11 +82,11 @@ class Hopper(ConvKernel):
     @classmethod
     def misfit(cls, problem: Problem, target: Target) -> str | None:
         facts = problem.facts
-        if facts["groups"] > 1 or ELEMENT_BYTES[problem.settings["dtype"]] != 2:
-            return "it is for one group of 16-bit elements"
-        if facts["taps"] > 1 and facts["channels"] <= STEP // 4:
-            return f"{facts['channels']} channels fill little of a step of {STEP}"
-        if cls.op == "gemm" and not ChannelsLast.of(problem).input and facts["m"] <= 2 * PIECE:
+        if problem.settings["dtype"] not in DTYPES or (facts["groups"] > 1 and cls.op != "gemm"):
+            return "it is for one group, of 16-bit elements or OCP's fp8"
+        if facts["taps"] > 1 and facts["channels"] <= step_of(problem) // 4:
+            return f"{facts['channels']} channels fill little of a step of {step_of(problem)}"
+        if cls.op == "gemm" and not ChannelsLast.of(problem).input and facts["m"] <= SLAB // 4:
             return f"the TMA is slow on columns of {facts['m']} elements"
         return None
 
@@ -103,13 +104,13 @@ class Hopper(ConvKernel):
 
     @property
     def finish_run(self) -> int | None:
-        run = min(self.vector, 4) if self.channels_last.output else 1
+        run = min(self.vector, 4) if self.channels_last.output or self.has_turned_splits else 1
         return run if self.split_k > 1 else None
 
     @constant
     def scattered_run(self) -> int | None:
         """Sums that leave the registers in one store."""
-        in_pairs = (self.finish_run or 1) > 1 and not self.shape.swapped
+        in_pairs = (self.finish_run or 1) > 1 and self.shape.swapped == self.has_turned_splits
         return None if self.shape.is_staged else 1 + in_pairs
 
     @constant
@@ -143,8 +144,7 @@ class Hopper(ConvKernel):
             reuse=self.reuse,
             halo=halo_of(self.problem, self.reuse),
             channels_last=self.channels_last.output,
-            is_staged=self.split_k == 1 and self.vector > 1,
-        )
+        ).storing(self.problem, self.vector)
 
     @property
     def shared_bytes(self) -> int:
@@ -153,7 +153,7 @@ class Hopper(ConvKernel):
     @property
     def reads_planes(self) -> bool:
         """Whether a channels-first input is multiplied where it lies, as a transposed matrix."""
-        has_whole_pieces = self.vector > 1 and self.tile[0] % SLAB == 0
+        has_whole_pieces = self.vector == WIDEST_STORE and self.tile[0] % SLAB == 0
         return self.knows_window and has_whole_pieces and is_product_of_planes(self.problem)
 
     @property
@@ -161,11 +161,22 @@ class Hopper(ConvKernel):
         """Whether the product has rows that are no pixels."""
         return self.reuse > 1 or self.reads_planes
 
+    @constant
+    def copies_input(self) -> bool:
+        return not (self.is_gemm or self.reads_planes or self.channels_last.input)
+
+    @constant
+    def copies_weights(self) -> bool:
+        return not (self.is_gemm or self.reads_planes or self.channels_last.weights)
+
     @property
     def repacks(self) -> bool:
         """Whether a first kernel copies the input or the weights into channels-last order."""
-        is_in_order = self.channels_last.input and self.channels_last.weights
-        return not (self.is_gemm or self.reads_planes or is_in_order)
+        return self.copies_input or self.copies_weights
+
+    @property
+    def piece(self) -> int:
+        return PIECE_BYTES // self.element_bytes
 
     @property
     def transposed(self) -> tuple[bool, ...]:
@@ -173,6 +184,10 @@ class Hopper(ConvKernel):
         if self.is_gemm:
             return not self.channels_last.input, not self.channels_last.weights
         return self.reads_planes, False
+
+    @property
+    def bundle(self) -> int:
+        return 1
 
     @property
     def pipeline(self) -> list[Fields]:
@@ -185,30 +200,23 @@ class Hopper(ConvKernel):
             {"stages": "STAGES", "cluster": "MULTICAST", "reuse": "REUSE", "halo": s.halo},
             {"pixel_buffers": s.pixel_buffers, "has_gaps": self.has_gaps},
             {"channels_last": s.channels_last, "strip": s.strip, "strip_buffers": s.strip_buffers},
+            {"is_drained": s.is_drained, "has_phases": self.is_transposed, "bundle": self.bundle},
         ]
 
     def _operand_needs(self) -> Iterator[Need]:
+        if not self.is_batched:
+            yield Need("groups", Relation.AT_MOST, 1)
         if self.channels_last.input:
-            yield Need("vector_run", Relation.MULTIPLE_OF, PIECE)
+            yield Need("vector_run", Relation.MULTIPLE_OF, self.piece)
         elif self.is_gemm:
-            yield Need("pixel_run", Relation.MULTIPLE_OF, PIECE)
+            yield Need("pixel_run", Relation.MULTIPLE_OF, self.piece)
         else:
             yield Need("dense", Relation.IS, 1)
-        yield Need("weight_run" if self.is_gemm else "channels", Relation.MULTIPLE_OF, PIECE)
-
-    def needs(self) -> Iterator[Need]:
-        yield from super().needs()
-        yield Need("groups", Relation.AT_MOST, 1)
-        yield from self._operand_needs()
-        yield from self.store_needs(self.vector)
-        if self.repacks:
+        yield Need("weight_run" if self.is_gemm else "channels", Relation.MULTIPLE_OF, self.piece)
+        if self.repacks and self.op == "conv":
             yield Need("copy_excess", Relation.AT_MOST, 0)
-        if self.vector > 1:
-            yield Need(_stored_run(self.problem), Relation.MULTIPLE_OF, self.vector)
-        if self.split_k > 1:  # No split may be empty.
-            yield Need("k", Relation.AT_LEAST, STEP * self.reuse * (self.split_k - 1) + 1)
-        if self.has_gaps:
-            yield Need("m", Relation.AT_MOST, MOST_PIXELS_WITH_GAPS)
+
+    def _window_needs(self) -> Iterator[Need]:
         if not self.knows_window:
             corner = FARTHEST_CORNER[self.rank]
             window = 9 if self.rank < 3 else 5
@@ -218,10 +226,27 @@ class Hopper(ConvKernel):
                     Need(f"{key}_{x.letter}", Relation.AT_MOST, bound) for x in self.own_axes
                 )
 
+    def needs(self) -> Iterator[Need]:
+        yield from super().needs()
+        yield from self._operand_needs()
+        yield from self.store_needs(self.vector)
+        if self.vector > 1:
+            yield Need(_stored_run(self.problem), Relation.MULTIPLE_OF, self.vector)
+        if self.split_k > 1:  # No split may be empty.
+            terms = step_of(self.problem) * self.reuse * (self.split_k - 1)
+            yield Need("k", Relation.AT_LEAST, terms + 1)
+        if self.has_gaps:
+            yield Need("m", Relation.AT_MOST, MOST_PIXELS_WITH_GAPS)
+        yield from self._window_needs()
+
     @rule
-    def type_has_16_bits(self, target: Target) -> Iterator[str]:
-        if self.element_bytes != 2:
-            yield f"hopper multiplies fp16 and bf16, not {self.dtype}"
+    def type_suits_wgmma(self, target: Target) -> Iterator[str]:
+        if self.dtype not in DTYPES:
+            yield f"hopper multiplies {', '.join(DTYPES)}, not {self.dtype}"
+        elif self.element_bytes == 1 and not (
+            self.channels_last.input and self.channels_last.weights
+        ):
+            yield "fp8 needs channels last, or for a GEMM the layout rc"
 
     @rule
     def knobs_are_in_range(self, target: Target) -> Iterator[str]:
@@ -240,10 +265,8 @@ class Hopper(ConvKernel):
         for name, (least, most) in ranges.items():
             if not least <= getattr(self, name) <= most:
                 yield f"{name} is {getattr(self, name)}, but must be from {least} to {most}"
-        if self.vector not in (1, PIECE):
-            yield f"vector is {self.vector}, but must be 1 or {PIECE}"
-        if self.vector * self.output_bytes > 2 * PIECE:
-            yield f"vector is {self.vector}, but an output of {self.output_dtype} needs 1"
+        if (widest := min(WIDEST_STORE, PIECE_BYTES // self.output_bytes)) % self.vector:
+            yield f"vector is {self.vector}, but must divide {widest} for {self.output_dtype}"
 
     @rule
     def tile_suits_wgmma(self, target: Target) -> Iterator[str]:
@@ -305,21 +328,21 @@ class Hopper(ConvKernel):
 
     @advice
     def tile_is_not_half_empty(self, target: Target) -> Iterator[str]:
-        if axis := self.shape.half_empty_axis(self.problem):
-            length, fact = axis
-            yield f"the tile has {length} where {fact} is {self.facts[fact]}"
+        if axis := half_empty_axis(self.shape, self.problem):
+            yield "the tile has {} where {} is {}".format(*axis)
 
     @advice
     def more_blocks_even_out_memory(self, target: Target) -> Iterator[str]:
         """Multiprocessors multiply equally fast, but get unequal shares of the bandwidth."""
         tiles = self.facts["output_items"] // math.prod(self.tile)
         if self.blocks > 1 and (
-            self.facts["k"] > 4 * STEP or tiles < self.blocks * target.compute_units
+            self.facts["k"] > 4 * step_of(self.problem)
+            or tiles < self.blocks * target.compute_units
         ):
             yield f"{self.blocks} blocks pay only for a shallow sum over many tiles"
 
     @advice
     def is_near_the_best_estimate(self, target: Target) -> Iterator[str]:
-        best = likely_best_shape(self.problem, self.vector).cycles(self.problem)
-        if (ratio := self.shape.cycles(self.problem) / max(best, 1)) > WORTH_TRYING:
+        best = cycles(likely_best_shape(self.problem, self.vector), self.problem)
+        if (ratio := cycles(self.shape, self.problem) / max(best, 1)) > WORTH_TRYING:
             yield f"it should take {ratio:.1f} times as long as the best shape"

@@ -11,6 +11,7 @@ from tilewright.ops.constants import constant
 from tilewright.ops.conv.base import ConvKernel
 from tilewright.ops.conv.depthwise import weights_fit_registers
 from tilewright.ops.conv.product import ChannelsLast, widest_store
+from tilewright.ops.conv.steps import reads_by_element
 from tilewright.ops.kernel import (
     COOPERATIVE_PLATFORMS,
     Knob,
@@ -60,13 +61,64 @@ def _block_filters(problem: Problem) -> Iterator[int]:
 
 
 @dataclass(frozen=True, eq=False)
-class Patch(ConvKernel):
+class Patches(ConvKernel):
+    """A block stages all the input under a tile of outputs."""
+
     algorithm = "patch"
     platforms = COOPERATIVE_PLATFORMS
     tile_axes = {"tile": "hw"}
     specializations = (Specialization.WINDOW, Specialization.SHAPE)
 
     tile: Tile = knob("A block's outputs along H and W.")
+
+    @property
+    def threads(self) -> str:
+        return "WAVES * TW_WAVE"
+
+    @property
+    def job_tile(self) -> tuple[int | str, ...]:
+        return (1, "TILE_H", "TILE_W")
+
+    @property
+    def knows_schedule(self) -> bool:
+        return False
+
+    @constant
+    def channels(self) -> int:
+        """Of a group."""
+        return self.facts["group_channels"]
+
+    @constant
+    def line(self) -> int:
+        """A sum has a line of so many terms for each row of the window."""
+        return self.axes[2].window * self.channels
+
+    @constant
+    def lines(self) -> int:
+        return self.axes[0].window * self.axes[1].window
+
+    @constant
+    def span_h(self) -> int:
+        """The rows under a tile, in each plane."""
+        return (self.tile[0] - 1) * self.axes[1].stride + self.axes[1].extent
+
+    @constant
+    def patch_h(self) -> int:
+        """In cells."""
+        return self.axes[0].window * self.span_h
+
+    def fixed_facts(self) -> Iterator[str]:
+        yield from super().fixed_facts()
+        yield from ("group_channels", "n")
+
+    @rule
+    def type_has_16_bits(self, target: Target) -> Iterator[str]:
+        if self.element_bytes != 2:
+            yield f"patch multiplies fp16 and bf16, not {self.dtype}"
+
+
+@dataclass(frozen=True, eq=False)
+class Patch(Patches):
     filters: int = knob("A block's filters: whole groups, or a part of one.")
     waves: int = knob("Waves in a block.")
     pixels: int = knob("Pixels that a wave sums at a time.")
@@ -116,18 +168,6 @@ class Patch(ConvKernel):
         return None
 
     @property
-    def threads(self) -> str:
-        return "WAVES * TW_WAVE"
-
-    @property
-    def job_tile(self) -> tuple[int | str, ...]:
-        return (1, "TILE_H", "TILE_W")
-
-    @property
-    def knows_schedule(self) -> bool:
-        return False
-
-    @property
     def spans_groups(self) -> bool:
         return self.filters % self.facts["n"] == 0
 
@@ -135,11 +175,6 @@ class Patch(ConvKernel):
     def groups(self) -> int:
         """That a block's filters belong to."""
         return self.filters // self.facts["n"] if self.spans_groups else 1
-
-    @constant
-    def channels(self) -> int:
-        """Of a group."""
-        return self.facts["group_channels"]
 
     @constant
     def input_run(self) -> int:
@@ -154,29 +189,10 @@ class Patch(ConvKernel):
     def is_unfolded(self) -> bool:
         return self.input_run < CHUNK
 
-    @constant
-    def line(self) -> int:
-        """A sum has a line of so many terms for each row of the window."""
-        return self.axes[2].window * self.channels
-
-    @constant
-    def lines(self) -> int:
-        return self.axes[0].window * self.axes[1].window
-
     @property
     def chunks(self) -> int:
         """Of a sum."""
         return self.lines * math.ceil(self.line / CHUNK)
-
-    @constant
-    def span_h(self) -> int:
-        """The rows under a tile, in each plane."""
-        return (self.tile[0] - 1) * self.axes[1].stride + self.axes[1].extent
-
-    @constant
-    def patch_h(self) -> int:
-        """In cells."""
-        return self.axes[0].window * self.span_h
 
     @constant
     def patch_w(self) -> int:
@@ -199,8 +215,23 @@ class Patch(ConvKernel):
         return 4 * math.ceil(self.chunks / 4) + 1
 
     @constant
+    def stages_sums(self) -> bool:
+        """Whether they are finished as they leave, so that steps read their tensors in runs."""
+        return reads_by_element(self.problem)
+
+    @property
+    def staged_dtype(self) -> str:
+        return "fp32" if self.stages_sums else self.output_dtype
+
+    @constant
+    def store_batch(self) -> int:
+        """Runs that a thread finishes at a time."""
+        each = math.prod(self.tile) * self.filters / (self.vector * NARROWEST_WAVE * self.waves)
+        return min(math.ceil(each), 4) if self.stages_sums else 1
+
+    @constant
     def result_pitch(self) -> int:
-        return math.ceil(self.filters * self.output_bytes / CHUNK_BYTES) | 1
+        return math.ceil(self.filters * ELEMENT_BYTES[self.staged_dtype] / CHUNK_BYTES) | 1
 
     @constant
     def column_parts(self) -> int:
@@ -229,10 +260,6 @@ class Patch(ConvKernel):
         results = math.prod(self.tile) * self.result_pitch
         return (patch + self.filters * self.weight_pitch + results) * CHUNK_BYTES
 
-    def fixed_facts(self) -> Iterator[str]:
-        yield from super().fixed_facts()
-        yield from ("group_channels", "n")
-
     def needs(self) -> Iterator[Need]:
         yield from super().needs()
         yield from self.store_needs(self.vector)
@@ -243,11 +270,6 @@ class Patch(ConvKernel):
             yield Need("filters", Relation.MULTIPLE_OF, self.vector)
         if not self.spans_groups and self.facts["n"] % self.filters:
             yield Need("groups", Relation.AT_MOST, 1)
-
-    @rule
-    def type_has_16_bits(self, target: Target) -> Iterator[str]:
-        if self.element_bytes != 2:
-            yield f"patch multiplies fp16 and bf16, not {self.dtype}"
 
     @rule
     def waves_divide_the_tile(self, target: Target) -> Iterator[str]:

@@ -16,6 +16,10 @@ def steps_of(problem: Problem) -> tuple[str, ...]:
     return tuple(word_of(None, "epilogue", number) for number in numbers)
 
 
+def reads_by_element(problem: Problem) -> bool:
+    return any(step in BY_ELEMENT for step in steps_of(problem))
+
+
 def has_costly_step(problem: Problem) -> bool:
     """Whether one takes many registers for each result."""
     return any(step in (*LONG, *BY_ELEMENT) for step in steps_of(problem))

@@ -138,6 +138,10 @@ class WaveTiles(ConvKernel):
         return super().is_small or self.assume != Assumption.NOTHING
 
     @property
+    def has_turned_splits(self) -> bool:
+        return self.is_weight_gradient
+
+    @property
     def sum_words(self) -> int:
         """The registers that hold the sums of the whole block."""
         return math.prod(self.block_tile[:2])
@@ -160,7 +164,7 @@ class WaveTiles(ConvKernel):
 
     @property
     def shared_bytes(self) -> int:
-        is_turned = not self.channels_last.output and self.splits == 1
+        is_turned = not self.channels_last.output and (self.splits == 1 or self.has_turned_splits)
         rows, columns = self.operands[::-1] if is_turned else self.operands
         ring = self.stages * (rows.rows + columns.rows) * self.row_bytes
         return max(ring, rows.waves * ATOM_SIDE * (columns.rows + LIMITS["STRIP_PADDING"]) * 4)

@@ -5,31 +5,68 @@
 #include "kernel/conv/hopper/pipeline.h"
 #include "tile/arch/hopper/host.h"
 
-/* With the taps as an axis of their own, so that a ragged last step reads zeros. */
-static inline tw_status tw_map_weights(tw_pipeline p, tw_pipeline_args *args)
+/* An operand that the TMA reads in boxes: `layers` matrices, of `rows` by `terms`. */
+typedef struct tw_matrices {
+    const void *base;
+    int rows, terms, layers;
+    int64_t pitch, layer_pitch; /* The first is along whichever of the two are no neighbours. */
+} tw_matrices;
+
+/* Taps are layers, so that a ragged last step reads zeros. */
+static inline tw_matrices tw_weight_matrices(tw_pipeline p, const tw_task *task)
 {
-    const tw_product_args *c = &args->conv;
-    tw_map_shape shape = tw_map_row(p.transposed_n ? c->filters : c->group_channels);
-    tw_map_add_axis(&shape, c->taps, c->group_channels);
-    if (p.transposed_n)
-        tw_map_add_axis(&shape, c->group_channels, c->weight_channel_pitch);
-    else
-        tw_map_add_axis(&shape, c->filters, c->filter_pitch);
-    return tw_map_boxes(&args->weight_map, c->weights, shape, TW_HOPPER_STEP, 1,
-                        p.transposed_n ? TW_HOPPER_STEP : args->weight_rows / p.cluster);
+    const tw_product_args *c = &p.conv;
+    tw_matrices own = {c->weights,       c->n, c->group_channels, c->taps, c->filter_pitch,
+                       c->group_channels};
+    if (c->is_gemm) {
+        own.pitch = p.transposed_n ? c->weight_channel_pitch : c->filter_pitch;
+        own.layers = c->weight_matrix_pitch ? c->groups : 1,
+        own.layer_pitch = c->weight_matrix_pitch;
+    } else if (c->is_weight_gradient) {
+        const int terms = p.transposed_n ? c->k : c->plane;
+        const tw_matrices gradient = {c->weights,
+                                      c->filters,
+                                      terms,
+                                      c->k / terms,
+                                      p.transposed_n ? c->filters : terms,
+                                      (int64_t)terms * c->filters};
+        own = gradient;
+    } else if (p.has_phases) { /* A copy has the channels moved from the outside to the inside. */
+        const tw_tensor *weights = &task->inputs[1];
+        const int64_t scale = p.transposed_n ? 1 : c->group_channels;
+        own.layers = (int)(weights->strides[0] / c->n);
+        own.pitch = p.transposed_n ? weights->strides[0] : weights->strides[1] * scale;
+        own.layer_pitch = weights->strides[weights->rank - 1] * scale;
+    }
+    return own;
 }
 
-static inline tw_status tw_map_pixel_matrix(tw_pipeline p, tw_pipeline_args *args)
+static inline tw_matrices tw_pixel_matrices(tw_pipeline p)
 {
-    const tw_product_args *c = &args->conv;
-    tw_map_shape shape = tw_map_row(p.transposed_m ? c->plane : c->k);
-    tw_map_add_axis(&shape, c->batch, c->batch > 1 ? c->image.pitch : c->k);
-    if (p.transposed_m)
-        tw_map_add_axis(&shape, c->k, c->image.channel_pitch);
-    else
-        tw_map_add_axis(&shape, c->m, c->image.w.pitch);
-    return tw_map_boxes(&args->pixel_map, c->input, shape, TW_HOPPER_STEP, 1,
-                        p.transposed_m ? TW_HOPPER_STEP : args->pixel_rows);
+    const tw_product_args *c = &p.conv;
+    const tw_matrices of_gemm = {c->input,
+                                 c->m,
+                                 c->k,
+                                 c->input_matrix_pitch ? c->groups : 1,
+                                 p.transposed_m ? c->image.channel_pitch : c->image.w.pitch,
+                                 c->input_matrix_pitch};
+    const tw_matrices of_planes = {c->input,
+                                   p.transposed_m ? c->plane : c->group_channels,
+                                   p.transposed_m ? c->group_channels : c->plane,
+                                   c->batch,
+                                   c->image.channel_pitch,
+                                   c->image.pitch};
+    return c->is_gemm ? of_gemm : of_planes;
+}
+
+static inline tw_status tw_map_matrices(tw_pipeline p, CUtensorMap *map, tw_matrices own,
+                                        bool transposed, int box_rows)
+{
+    tw_map_shape shape = tw_map_row(TW_BYTES_OF(p.conv.dtype), transposed ? own.rows : own.terms);
+    tw_map_add_axis(&shape, own.layers, own.layers > 1 ? own.layer_pitch : own.terms);
+    tw_map_add_axis(&shape, transposed ? own.terms : own.rows, own.pitch);
+    return tw_map_boxes(map, own.base, shape, tw_pipeline_step(p), 1,
+                        transposed ? TW_SLAB : box_rows);
 }
 
 static inline tw_status tw_map_windows(tw_pipeline p, tw_pipeline_args *args)
@@ -37,23 +74,27 @@ static inline tw_status tw_map_windows(tw_pipeline p, tw_pipeline_args *args)
     const tw_product_args *c = &args->conv;
     const tw_axis axes[] = {c->image.w, c->image.h, c->image.d};
     int lower[TW_MAX_AXES], upper[TW_MAX_AXES], stride[TW_MAX_AXES];
-    tw_map_shape shape = tw_map_row(c->group_channels);
+    tw_map_shape shape =
+        tw_map_row(TW_BYTES_OF(c->dtype), c->group_channels * (p.has_phases ? 1 : c->groups));
     for (int i = 0; i < p.axes; ++i) {
         tw_map_add_axis(&shape, axes[i].size, axes[i].pitch);
         lower[i] = -axes[i].pad_left;
-        upper[i] = axes[i].pad_right - (axes[i].window - 1) * axes[i].dilation;
+        upper[i] = p.has_phases ? axes[i].output - axes[i].size - axes[i].pad_left
+                                : axes[i].pad_right - (axes[i].window - 1) * axes[i].dilation;
         stride[i] = axes[i].stride;
     }
     tw_map_add_axis(&shape, c->batch, c->image.pitch);
     if (p.reuse > 1)
         upper[0] = (int)args->pitch.value - c->image.w.size - c->image.w.pad_left;
-    return tw_map_im2col(&args->pixel_map, c->input, shape, lower, upper, stride, args->pixel_rows);
+    return tw_map_im2col(&args->pixel_map, c->input, shape, lower, upper, stride,
+                         c->is_weight_gradient ? TW_SLAB : args->pixel_rows);
 }
 
 static inline tw_status tw_map_output(tw_pipeline p, tw_pipeline_args *args)
 {
-    tw_map_shape shape = tw_map_row(args->conv.filters);
-    tw_map_add_axis(&shape, args->conv.m, args->conv.filters);
+    tw_map_shape shape = tw_map_row(2, p.conv.n);
+    tw_map_add_axis(&shape, p.conv.m, p.conv.n);
+    tw_map_add_axis(&shape, p.conv.groups, (int64_t)p.conv.m * p.conv.n);
     return tw_map_boxes(&args->output_map, args->conv.output, shape, p.swapped ? TW_SLAB : p.strip,
                         p.swapped ? p.strip : 16, 1);
 }
@@ -61,6 +102,8 @@ static inline tw_status tw_map_output(tw_pipeline p, tw_pipeline_args *args)
 /* The pixels of a line. */
 static inline int tw_pipeline_line(tw_pipeline p)
 {
+    if (p.conv.is_weight_gradient)
+        return p.bundle * p.conv.group_channels;
     return p.transposed_m ? p.conv.plane : p.conv.image.w.output;
 }
 
@@ -76,13 +119,15 @@ static inline int tw_pipeline_pitch(tw_pipeline p)
 
 static inline int tw_pipeline_rows(tw_pipeline p)
 {
-    return p.conv.m / tw_pipeline_line(p) * tw_pipeline_pitch(p);
+    const tw_product_args *c = &p.conv;
+    const int lines = p.transposed_m ? c->batch : c->batch * c->image.d.output * c->image.h.output;
+    return (c->is_weight_gradient ? c->taps : lines) * tw_pipeline_pitch(p);
 }
 
 /* The filters of a band. Blocks that run together then cover something near a square. */
 static inline int tw_pipeline_band(tw_pipeline p)
 {
-    const int widest = 2048, tiles = tw_ceil_div(p.conv.filters, p.tile_n);
+    const int widest = 2048, tiles = tw_ceil_div(tw_pipeline_columns(p), p.tile_n);
     int band = tw_min(tiles, widest / p.tile_n);
     while (tiles % band)
         ++band;
@@ -90,12 +135,13 @@ static inline int tw_pipeline_band(tw_pipeline p)
 }
 
 /* The grid has so many blocks for each multiprocessor, which share out the jobs. */
-static inline tw_status tw_pipeline_launch(tw_entry entry, tw_pipeline p, tw_grid each,
-                                           void *stream)
+static inline tw_status tw_pipeline_launch(tw_entry entry, tw_pipeline p, const tw_task *task,
+                                           tw_grid each, void *stream)
 {
     const tw_product_args conv = p.conv;
-    const int steps = tw_ceil_div(conv.group_channels, TW_HOPPER_STEP),
-              loads = conv.taps / p.reuse * steps;
+    const tw_matrices pixels = tw_pixel_matrices(p), weights = tw_weight_matrices(p, task);
+    const int steps = tw_ceil_div(weights.terms, tw_pipeline_step(p));
+    const int loads = (conv.is_gemm ? 1 : weights.layers) / p.reuse * steps;
     int multiprocessors = 0;
     tw_pipeline_args args = TW_ZEROED;
     args.conv = conv;
@@ -103,15 +149,21 @@ static inline tw_status tw_pipeline_launch(tw_entry entry, tw_pipeline p, tw_gri
     args.pitch = tw_divisor_of(tw_pipeline_pitch(p));
     args.channel_steps = tw_divisor_of(steps);
     args.loads_each = loads / conv.splits, args.loads_over = loads % conv.splits;
+    args.pixel_layer_step = conv.input_matrix_pitch != 0,
+    args.weight_layer_step = conv.weight_matrix_pitch != 0;
+    if (p.has_phases)
+        args.phases = tw_phases_of(task);
     /* Rows outside a matrix load slowly, so a box is no longer than the matrix. */
     const bool trims_m = p.axes == 0 && !p.transposed_m;
     const bool trims_n = p.cluster == 1 && !p.transposed_n;
     args.pixel_rows = trims_m ? tw_min(p.tile_m, conv.m) : p.tile_m + p.halo;
-    args.weight_rows = trims_n ? tw_min(p.tile_n, conv.filters) : p.tile_n;
+    args.weight_rows = trims_n ? tw_min(p.tile_n, conv.n) : p.tile_n;
     if (tw_hopper_prepare(entry, &multiprocessors))
         return TW_DEVICE_ERROR;
-    if (tw_map_weights(p, &args) ||
-        (p.axes == 0 ? tw_map_pixel_matrix : tw_map_windows)(p, &args) ||
+    if (tw_map_matrices(p, &args.weight_map, weights, p.transposed_n,
+                        args.weight_rows / p.cluster) ||
+        (p.axes == 0 ? tw_map_matrices(p, &args.pixel_map, pixels, p.transposed_m, args.pixel_rows)
+                     : tw_map_windows(p, &args)) ||
         (tw_stores_by_tma(p) && tw_map_output(p, &args)))
         return TW_UNSUPPORTED;
     tw_grid grid = each;

@@ -1,11 +1,15 @@
 /* The Hopper pipeline for convolution and GEMM: what its warps agree on.
  *
  * The product has a row for each output pixel and a column for each filter. One warp, the producer
- * (producer.h), fills a ring of stages through the TMA, each with 64 channels of one tap. The
- * consumers, a warpgroup each, multiply them and write the results (store.h). */
+ * (producer.h), fills a ring of stages through the TMA, each with 128 bytes of one tap's
+ * channels. The consumers, a warpgroup each, multiply them and write the results (store.h).
+ *
+ * In the weights' gradient the "pixels" are the channels of each tap, the "weights" are the
+ * output's gradient, and a stage has 64 true pixels of both. */
 #ifndef TW_KERNEL_CONV_HOPPER_PIPELINE_H
 #define TW_KERNEL_CONV_HOPPER_PIPELINE_H
 
+#include "kernel/conv/hopper/phases.h"
 #include "tile/arch/hopper/wgmma.h"
 #include "tile/ring.h"
 #include "tile/split.h"
@@ -23,18 +27,23 @@ typedef struct tw_pipeline {
     int reuse, halo; /* The taps that one load of pixels serves, and the extra pixels for them. */
     int pixel_buffers;
     int strip, strip_buffers; /* Columns of a slab that leave through shared memory at a time. */
+    bool is_drained;          /* Whether they pass through it as sums, and else as results. */
+    bool has_phases;          /* Whether it is of a transposed convolution. */
+    int bundle;               /* Groups whose weights' gradients are cut out of one product. */
 } tw_pipeline;
 
 typedef struct tw_pipeline_args {
     CUtensorMap pixel_map, weight_map, output_map;
     tw_product_args conv;
     /* The rows of the product come in lines, `pitch` apart, whose first `line` are pixels. A line
-     * is one along W, or a whole plane if that is read in place. */
+     * is one along W, a whole plane if that is read in place, or a tap of the weights' gradient. */
     int rows, line;
     tw_divisor pitch;
     int pixel_rows, weight_rows; /* That a load fills. The rest only reach sums that are dropped. */
     tw_divisor channel_steps;
     int loads_each, loads_over; /* Of pixels, for a split. The first few splits take one more. */
+    int pixel_layer_step, weight_layer_step; /* For each matrix of a batch: 0 if they share it. */
+    tw_phases phases;
 } tw_pipeline_args;
 
 /* Addresses of the first of each. */
@@ -47,7 +56,43 @@ typedef struct tw_pipeline_memory {
 /* The TMA could not skip gaps, nor go on into the next image of a channel. */
 TW_HOST_DEVICE bool tw_stores_by_tma(tw_pipeline p)
 {
-    return p.strip_buffers > 0 && !p.has_gaps && p.channels_last && !p.conv.has_output_view;
+    return p.strip_buffers > 0 && !p.is_drained && !p.has_gaps && p.channels_last &&
+           !p.conv.has_output_view;
+}
+
+/* The terms of a stage. */
+TW_HOST_DEVICE int tw_pipeline_step(tw_pipeline p)
+{
+    return TW_ROW_BYTES / TW_BYTES_OF(p.conv.dtype);
+}
+
+/* Whether it is the weights' gradient, and finds the pixels of each tap as the windows' loads do.
+ */
+TW_HOST_DEVICE bool tw_sums_windows(tw_pipeline p)
+{
+    return p.conv.is_weight_gradient && p.axes > 0;
+}
+
+/* Of one product. */
+TW_HOST_DEVICE int tw_pipeline_columns(tw_pipeline p)
+{
+    return p.bundle * p.conv.n;
+}
+
+/* The digit that tells a problem's products apart: matrices, bundles of groups, or phases. The
+ * launch works out the number of the last. */
+TW_HOST_DEVICE tw_cut tw_cut_products(tw_pipeline p)
+{
+    tw_cut cut = tw_cut_of(TW_BY_GROUP, p.conv.groups, p.bundle);
+    cut.is_whole =
+        !p.conv.is_batched && !(p.has_phases ? p.conv.has_output_view : tw_sums_windows(p));
+    return cut;
+}
+
+/* A phase may have no taps, and a split of a phase or of a gradient no terms. */
+TW_DEVICE bool tw_may_lack_steps(tw_pipeline p)
+{
+    return p.has_phases || p.conv.is_weight_gradient;
 }
 
 TW_DEVICE int tw_pixel_bytes(tw_pipeline p)
@@ -111,20 +156,29 @@ TW_DEVICE void tw_release_stage(tw_pipeline p, tw_pipeline_memory at, uint32_t s
          number += tw_grid_blocks() / (p).cluster)
 
 /* A cluster's job, as one of its blocks has it: they take neighbouring tiles of pixels. Its `first`
- * and `end` count loads of pixels. */
+ * and `end` count loads of pixels, and its `d`, `h` and `w` are its phase. */
 TW_DEVICE tw_job tw_pipeline_job(tw_pipeline p, const tw_pipeline_args *args, uint32_t number)
 {
     tw_job job = tw_job_at(p.conv.schedule, number);
     job.m += (int)(tw_self().block % p.cluster) * p.tile_m;
-    job.first = job.split * args->loads_each + tw_min(job.split, args->loads_over);
-    job.end = job.first + args->loads_each + (job.split < args->loads_over);
+    int each = args->loads_each, over = args->loads_over;
+    if (p.has_phases) {
+        /* Phases differ in their work, so a block takes another on each lap of the grid. */
+        const uint32_t lap = (number - (uint32_t)job.group) / (tw_grid_blocks() / p.cluster);
+        job = tw_job_of_phase(&args->phases, job, p.conv.has_output_view ? job.group + lap : 0);
+        const int loads =
+            tw_phase_of(&args->phases, job).taps / p.reuse * (int)args->channel_steps.value;
+        each = loads / p.conv.splits, over = loads % p.conv.splits;
+    }
+    job.first = job.split * each + tw_min(job.split, over);
+    job.end = job.first + each + (job.split < over);
 
     /* Rows outside a matrix load slowly, so a ragged last tile moves back, by whole 16-byte pieces.
      * Where it overlaps its neighbour, both write the same bits, unless they add in place. */
     if (TW_STEP_IS(TW_STEP_ADD, tw_step_set(&p.conv.epilogue)))
         return job;
     if (!p.transposed_n)
-        job.n = tw_max(0, tw_min(job.n, (p.conv.filters - p.tile_n + 7) & ~7));
+        job.n = tw_max(0, tw_min(job.n, (p.conv.n - p.tile_n + 7) & ~7));
     if (!p.transposed_m && p.axes == 0)
         job.m = tw_max(0, tw_min(job.m, args->rows - p.tile_m));
     return job;

@@ -4,21 +4,20 @@
 
 #include "kernel/conv/hopper/pipeline.h"
 
-/* Each block of a cluster fetches a part of the tile for them all. */
-TW_DEVICE void tw_load_weights(tw_pipeline p, const tw_pipeline_args *args, uint32_t to,
-                               uint32_t barrier, int first, int channel, int tap)
+/* A step of so many rows of a matrix. Each of `blocks` in a cluster fetches a part for them all. */
+TW_DEVICE void tw_load_matrix(const CUtensorMap *map, bool transposed, int rows, int blocks,
+                              uint32_t to, uint32_t barrier, int first, int term, int layer)
 {
-    const int own = p.tile_n / p.cluster, box = p.transposed_n ? TW_SLAB : own;
+    const int own = rows / blocks, box = transposed ? TW_SLAB : own;
     TW_UNROLL
     for (int part = 0; part < own; part += box) {
-        const int row = (int)(tw_self().block % p.cluster) * own + part;
-        tw_tma_load(to + row * TW_ROW_BYTES, &args->weight_map, barrier, p.cluster,
-                    p.transposed_n ? first + row : channel, tap,
-                    p.transposed_n ? channel : first + row);
+        const int row = (int)(tw_self().block % blocks) * own + part;
+        tw_tma_load(to + row * TW_ROW_BYTES, map, barrier, blocks, transposed ? first + row : term,
+                    layer, transposed ? term : first + row);
     }
 }
 
-/* For pixels that lie side by side. No slab crosses from one image into the next. */
+/* For a pointwise convolution with channels first. No slab crosses from one image into the next. */
 TW_DEVICE void tw_load_planes(tw_pipeline p, const tw_pipeline_args *args, uint32_t to,
                               uint32_t barrier, int first, int channel)
 {
@@ -31,6 +30,102 @@ TW_DEVICE void tw_load_planes(tw_pipeline p, const tw_pipeline_args *args, uint3
     }
 }
 
+typedef struct tw_corner {
+    tw_point at;
+    int image;
+} tw_corner;
+
+/* Of the window of an output, in lines that lie `pitch` apart. */
+TW_DEVICE tw_corner tw_corner_at(const tw_image *image, tw_divisor pitch, int output)
+{
+    uint32_t rest = (uint32_t)output;
+    tw_corner corner;
+    corner.at.w = tw_divmod(&rest, pitch) * image->w.stride - image->w.pad_left;
+    corner.at.h = tw_divmod(&rest, image->by_output.h) * image->h.stride - image->h.pad_left;
+    corner.at.d = tw_divmod(&rest, image->by_output.d) * image->d.stride - image->d.pad_left;
+    corner.image = (int)rest;
+    return corner;
+}
+
+/* Waits for the ring's stage to be free, and returns the barrier for its loads. */
+TW_DEVICE uint32_t tw_claim_stage(tw_pipeline_memory at, tw_ring ring)
+{
+    tw_mbarrier_wait_or_trap(at.empty + ring.at * TW_MBARRIER_BYTES, ring.parity);
+    return at.full + ring.at * TW_MBARRIER_BYTES;
+}
+
+/* A job whose sum runs over channels, within taps. In the weights' gradient of planes that are read
+ * in place, pixels and images stand for those. */
+TW_DEVICE void tw_produce_taps(tw_pipeline p, const tw_pipeline_args *args, tw_pipeline_memory at,
+                               tw_job job, tw_ring *ring, tw_ring *pixel_ring)
+{
+    const tw_corner corner = tw_corner_at(&p.conv.image, args->pitch, job.m);
+    const tw_phase_window phase = tw_phase_of(&args->phases, job);
+    uint32_t run = job.first; /* Of the `reuse` taps that share their pixels. */
+    int step = tw_divmod(&run, args->channel_steps);
+    TW_KEEP_ROLLED
+    for (int load = 0; load < job.end - job.first; ++load) {
+        const int tap = (int)run * p.reuse, channel = step * tw_pipeline_step(p);
+        const tw_place way = p.has_phases ? tw_way_to_phase_tap(&args->phases, phase, tap)
+                                          : tw_way_to_tap(&p.conv.image, tap);
+        const uint32_t pixels = at.pixels + pixel_ring->at * tw_pixel_bytes(p);
+        TW_EACH (i, p.reuse) {
+            const uint32_t full = tw_claim_stage(at, *ring);
+            const int layer =
+                p.has_phases ? way.offset - i * (int)args->phases.w.stride.value : tap + i;
+            if (tw_elect()) {
+                const int rows = args->weight_rows + (i == 0 ? args->pixel_rows : 0);
+                tw_mbarrier_expect(full, rows * TW_ROW_BYTES);
+                if (p.transposed_m && !p.conv.is_gemm)
+                    tw_load_planes(p, args, pixels, full, job.m, channel);
+                else if (p.axes == 0)
+                    tw_load_matrix(&args->pixel_map, p.transposed_m, p.tile_m, 1, pixels, full,
+                                   job.m, channel, tap + job.group * args->pixel_layer_step);
+                else if (i == 0)
+                    tw_tma_load_im2col(p.axes, pixels, &args->pixel_map, full, channel, corner.at,
+                                       corner.image, way.at);
+                tw_load_matrix(&args->weight_map, p.transposed_n, p.tile_n, p.cluster,
+                               at.weights + ring->at * tw_weight_bytes(p), full, job.n, channel,
+                               layer + job.group * args->weight_layer_step);
+            }
+            tw_ring_advance(ring);
+        }
+        tw_ring_advance(pixel_ring);
+        if (++step == (int)args->channel_steps.value)
+            step = 0, ++run;
+    }
+}
+
+/* A job of the weights' gradient. Each slab has 64 channels of one tap, under a run of windows. */
+TW_DEVICE void tw_produce_windows(tw_pipeline p, const tw_pipeline_args *args,
+                                  tw_pipeline_memory at, tw_job job, tw_ring *ring)
+{
+    const int rows = tw_max(0, tw_min(p.tile_m, args->rows - job.m));
+    TW_KEEP_ROLLED
+    for (int pixel = job.first * TW_SLAB; pixel < job.end * TW_SLAB; pixel += TW_SLAB) {
+        const tw_corner corner = tw_corner_at(&p.conv.image, p.conv.image.by_output.w, pixel);
+        const uint32_t full = tw_claim_stage(at, *ring);
+        if (tw_elect()) {
+            tw_mbarrier_expect(full, (rows + p.tile_n) * TW_ROW_BYTES);
+            TW_UNROLL
+            for (int row = 0; row < p.tile_m; row += TW_SLAB) {
+                uint32_t tap = job.m + row;
+                const int channel =
+                    job.group * p.conv.group_channels + tw_divmod(&tap, args->pitch);
+                if (row < rows)
+                    tw_tma_load_im2col(
+                        p.axes, at.pixels + ring->at * tw_pixel_bytes(p) + row * TW_ROW_BYTES,
+                        &args->pixel_map, full, channel, corner.at, corner.image,
+                        tw_way_to_tap(&p.conv.image, (int)tap).at);
+            }
+            tw_load_matrix(&args->weight_map, true, p.tile_n, p.cluster,
+                           at.weights + ring->at * tw_weight_bytes(p), full,
+                           job.group * p.conv.n + job.n, pixel, 0);
+        }
+        tw_ring_advance(ring);
+    }
+}
+
 /* The whole warp walks the loops, which keeps them in uniform registers; one lane issues. Every
  * consumer is waited for here, sooner or later, so this is the watchdog of the whole block. */
 TW_DEVICE void tw_produce(tw_pipeline p, const tw_pipeline_args *args, tw_pipeline_memory at)
@@ -39,48 +134,14 @@ TW_DEVICE void tw_produce(tw_pipeline p, const tw_pipeline_args *args, tw_pipeli
     ring.parity = 1; /* On the first lap every stage is free. */
     TW_EACH_JOB (number, p) {
         const tw_job job = tw_pipeline_job(p, args, number);
-        uint32_t image = job.m;
-        tw_point corner;
-        corner.w = tw_divmod(&image, args->pitch) * p.conv.image.w.stride - p.conv.image.w.pad_left;
-        corner.h = tw_divmod(&image, p.conv.image.by_output.h) * p.conv.image.h.stride -
-                   p.conv.image.h.pad_left;
-        corner.d = tw_divmod(&image, p.conv.image.by_output.d) * p.conv.image.d.stride -
-                   p.conv.image.d.pad_left;
-
-        uint32_t run = job.first; /* Of the `reuse` taps that share their pixels. */
-        int step = tw_divmod(&run, args->channel_steps);
-        TW_KEEP_ROLLED
-        for (int load = 0; load < job.end - job.first; ++load) {
-            const int tap = (int)run * p.reuse;
-            const tw_point offset = tw_way_to_tap(&p.conv.image, tap).at;
-            const uint32_t pixels = at.pixels + pixel_ring.at * tw_pixel_bytes(p);
-            const int channel = step * TW_HOPPER_STEP;
-            TW_EACH (i, p.reuse) {
-                const uint32_t full = at.full + ring.at * TW_MBARRIER_BYTES;
-                tw_mbarrier_wait_or_trap(at.empty + ring.at * TW_MBARRIER_BYTES, ring.parity);
-                if (tw_elect()) {
-                    const int rows = args->weight_rows + (i == 0 ? args->pixel_rows : 0);
-                    tw_mbarrier_expect(full, rows * TW_ROW_BYTES);
-                    if (p.transposed_m)
-                        tw_load_planes(p, args, pixels, full, job.m, channel);
-                    else if (p.axes == 0)
-                        tw_tma_load(pixels, &args->pixel_map, full, 1, channel, 0, job.m);
-                    else if (i == 0)
-                        tw_tma_load_im2col(p.axes, pixels, &args->pixel_map, full, channel, corner,
-                                           (int)image, offset);
-                    tw_load_weights(p, args, at.weights + ring.at * tw_weight_bytes(p), full, job.n,
-                                    channel, tap + i);
-                }
-                tw_ring_advance(&ring);
-            }
-            tw_ring_advance(&pixel_ring);
-            if (++step == (int)args->channel_steps.value)
-                step = 0, ++run;
-        }
+        if (tw_sums_windows(p))
+            tw_produce_windows(p, args, at, job, &ring);
+        else
+            tw_produce_taps(p, args, at, job, &ring, &pixel_ring);
     }
     /* Watches the last steps too, and lets the block outlive what its peer still sends to it. */
     for (int s = 0; s < p.stages; ++s) {
-        tw_mbarrier_wait_or_trap(at.empty + ring.at * TW_MBARRIER_BYTES, ring.parity);
+        tw_claim_stage(at, ring);
         tw_ring_advance(&ring);
     }
 }

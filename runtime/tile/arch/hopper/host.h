@@ -1,4 +1,4 @@
-/* The host's side of a Hopper kernel: tensor maps of 16-bit elements, and launches in clusters.
+/* The host's side of a Hopper kernel: tensor maps, and launches in clusters.
  * Nothing is kept between launches, so they are safe from any thread and on any stream. */
 #ifndef TW_TILE_ARCH_HOPPER_HOST_H
 #define TW_TILE_ARCH_HOPPER_HOST_H
@@ -21,22 +21,29 @@ static inline void *tw_driver_function(const char *name)
 
 /* Innermost axis first; its elements are neighbours. */
 typedef struct tw_map_shape {
-    int rank;
+    int rank, element_bytes; /* The second is 1 or 2. */
     cuuint64_t sizes[5];
     cuuint64_t steps[4]; /* In bytes, from the second axis on. */
 } tw_map_shape;
 
-static inline tw_map_shape tw_map_row(int64_t size)
+static inline tw_map_shape tw_map_row(int element_bytes, int64_t size)
 {
-    const tw_map_shape shape = {1, {(cuuint64_t)size}, {0}};
+    const tw_map_shape shape = {1, element_bytes, {(cuuint64_t)size}, {0}};
     return shape;
 }
 
 /* `stride` is in elements. That of an axis of size 1 is never used, but the encoder checks it. */
 static inline void tw_map_add_axis(tw_map_shape *shape, int64_t size, int64_t stride)
 {
-    shape->steps[shape->rank - 1] = (cuuint64_t)(size == 1 ? (stride + 7) / 8 * 16 : 2 * stride);
+    const int64_t bytes = stride * shape->element_bytes;
+    shape->steps[shape->rank - 1] = (cuuint64_t)(size == 1 ? (bytes + 15) / 16 * 16 : bytes);
     shape->sizes[shape->rank++] = (cuuint64_t)size;
+}
+
+static inline CUtensorMapDataType tw_map_type(tw_map_shape shape)
+{
+    return shape.element_bytes == 1 ? CU_TENSOR_MAP_DATA_TYPE_UINT8
+                                    : CU_TENSOR_MAP_DATA_TYPE_UINT16;
 }
 
 /* With drivers up to 13.1, one bit has to be cleared for tensors under 128 KiB. */
@@ -45,7 +52,7 @@ static inline tw_status tw_map_finish(CUresult encoded, CUtensorMap *map, const 
     int driver = 0;
     if (encoded != CUDA_SUCCESS || cudaDriverGetVersion(&driver))
         return TW_DEVICE_ERROR;
-    cuuint64_t bytes = 2 * shape->sizes[0];
+    cuuint64_t bytes = shape->element_bytes * shape->sizes[0];
     for (int i = 1; i < shape->rank; ++i)
         bytes += (shape->sizes[i] - 1) * shape->steps[i - 1];
     if (driver <= 13010 && bytes < UINT64_C(128) * 1024)
@@ -53,20 +60,21 @@ static inline tw_status tw_map_finish(CUresult encoded, CUtensorMap *map, const 
     return TW_OK;
 }
 
-/* A box's rows have 16, 32 or 64 elements, and the swizzle of that width. */
+/* A box's rows have 32, 64 or 128 bytes, and the swizzle of that width. */
 static inline tw_status tw_map_boxes(CUtensorMap *map, const void *base, tw_map_shape shape,
                                      cuuint32_t x, cuuint32_t y, cuuint32_t z)
 {
     static const auto encode = TW_DRIVER_FUNCTION(cuTensorMapEncodeTiled);
     if (!encode)
         return TW_DEVICE_ERROR;
+    const cuuint32_t row_bytes = x * shape.element_bytes;
     const cuuint32_t box[3] = {x, y, z}, walk[3] = {1, 1, 1};
-    const CUtensorMapSwizzle swizzle = x == 64   ? CU_TENSOR_MAP_SWIZZLE_128B
-                                       : x == 32 ? CU_TENSOR_MAP_SWIZZLE_64B
-                                                 : CU_TENSOR_MAP_SWIZZLE_32B;
-    return tw_map_finish(encode(map, CU_TENSOR_MAP_DATA_TYPE_UINT16, shape.rank, (void *)base,
-                                shape.sizes, shape.steps, box, walk, CU_TENSOR_MAP_INTERLEAVE_NONE,
-                                swizzle, CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
+    const CUtensorMapSwizzle swizzle = row_bytes == 128  ? CU_TENSOR_MAP_SWIZZLE_128B
+                                       : row_bytes == 64 ? CU_TENSOR_MAP_SWIZZLE_64B
+                                                         : CU_TENSOR_MAP_SWIZZLE_32B;
+    return tw_map_finish(encode(map, tw_map_type(shape), shape.rank, (void *)base, shape.sizes,
+                                shape.steps, box, walk, CU_TENSOR_MAP_INTERLEAVE_NONE, swizzle,
+                                CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
                                 CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE),
                          map, &shape);
 }
@@ -84,10 +92,10 @@ static inline tw_status tw_map_im2col(CUtensorMap *map, const void *base, tw_map
     cuuint32_t walk[5] = {1, 1, 1, 1, 1};
     for (int i = 0; i < shape.rank - 2; ++i)
         walk[i + 1] = (cuuint32_t)stride[i];
-    return tw_map_finish(encode(map, CU_TENSOR_MAP_DATA_TYPE_UINT16, shape.rank, (void *)base,
-                                shape.sizes, shape.steps, lower, upper, TW_HOPPER_STEP, pixels,
-                                walk, CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_128B,
-                                CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
+    return tw_map_finish(encode(map, tw_map_type(shape), shape.rank, (void *)base, shape.sizes,
+                                shape.steps, lower, upper, TW_ROW_BYTES / shape.element_bytes,
+                                pixels, walk, CU_TENSOR_MAP_INTERLEAVE_NONE,
+                                CU_TENSOR_MAP_SWIZZLE_128B, CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
                                 CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE),
                          map, &shape);
 }

@@ -9,7 +9,7 @@
 
 enum {
     TW_WARPGROUP = 128, /* The threads that issue one wgmma. */
-    TW_ROW_BYTES = 2 * TW_HOPPER_STEP,
+    TW_PIECES = 4,      /* Of a row. One wgmma takes a piece. */
     TW_SLAB_BYTES = TW_SLAB * TW_ROW_BYTES,
     TW_SWIZZLE_PERIOD = 1024 /* Bytes. Swizzled buffers are aligned to it. */
 };
@@ -49,6 +49,17 @@ TW_DEVICE uint32_t tw_swizzle_aligned_shared(void)
 {
     const uint32_t start = (uint32_t)__cvta_generic_to_shared(tw_shared());
     return tw_uniform((start + TW_SWIZZLE_PERIOD - 1) & ~(TW_SWIZZLE_PERIOD - 1U));
+}
+
+TW_DEVICE float *tw_shared_sums(uint32_t address)
+{
+    return (float *)__cvta_shared_to_generic(address);
+}
+
+/* Brings the 64 bytes around an address as far as the L2 cache. */
+TW_DEVICE void tw_prefetch(const void *address)
+{
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
 }
 
 /* True in one lane of the warp. */
@@ -193,11 +204,11 @@ TW_DEVICE void tw_tma_load_im2col(int axes, uint32_t to, const CUtensorMap *map,
 }
 
 /* Drops what lies outside the tensor. */
-TW_DEVICE void tw_tma_store(const CUtensorMap *map, uint32_t from, int x, int y)
+TW_DEVICE void tw_tma_store(const CUtensorMap *map, uint32_t from, int x, int y, int z)
 {
-    asm volatile("cp.async.bulk.tensor.2d.global.shared::cta.bulk_group [%0, {%2, %3}], [%1];"
+    asm volatile("cp.async.bulk.tensor.3d.global.shared::cta.bulk_group [%0, {%2, %3, %4}], [%1];"
                  "cp.async.bulk.commit_group;" ::"l"(map),
-                 "r"(from), "r"(x), "r"(y)
+                 "r"(from), "r"(x), "r"(y), "r"(z)
                  : "memory");
 }
 
@@ -222,7 +233,8 @@ TW_DEVICE uint64_t tw_wgmma_operand(uint32_t address)
     return low | (uint64_t)(TW_SWIZZLE_PERIOD >> 4) << 32 | UINT64_C(1) << 62;
 }
 
-/* What to add to an operand to reach a slab, and a piece of 16 elements along the sum. */
+/* What to add to an operand to reach a slab, and a piece along the sum. Only elements of 16 bits
+ * can be transposed. */
 TW_DEVICE int tw_wgmma_offset(bool transposed, int slab, int piece)
 {
     return (slab * TW_SLAB_BYTES + piece * 16 * (transposed ? TW_ROW_BYTES : 2)) >> 4;

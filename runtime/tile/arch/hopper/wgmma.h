@@ -4,9 +4,9 @@
 
 #include "tile/arch/hopper/instructions.h"
 
-/* sums[64 x columns] = a[64 x 16] * b[columns x 16]^T + (keep ? sums : 0), for operands of
- * tw_wgmma_operand. The first four must expand to plain words: a multiple of 16, fp16 or bf16, and
- * for each operand whether it is transposed, as 0 or 1. */
+/* sums[64 x columns] = a * b^T + (keep ? sums : 0), for a piece of each operand of
+ * tw_wgmma_operand. The first four must expand to plain words: a multiple of 16, a type, and for
+ * each operand whether it is transposed, as 0 or 1. */
 #define TW_WGMMA(columns, type, transposed_a, transposed_b, sums, a, b, keep) \
     TW_WGMMA_FORM(columns, type, transposed_a, transposed_b, sums, a, b, keep)
 
@@ -17,15 +17,17 @@
         uint64_t tw_a = (a), tw_b = (b); \
         int tw_keep = (keep); \
         asm volatile("{ .reg .pred p; setp.ne.b32 p, %2, 0;" \
-                     "wgmma.mma_async.sync.aligned.m64n" #columns "k16.f32" TW_PTX_PAIR_##type \
-                     " {" TW_NAMES_##columns "}, %0, %1, p, 1, 1, " \
-                     #transposed_a ", " #transposed_b "; }" \
+                     "wgmma.mma_async.sync.aligned.m64n" #columns \
+                     TW_PTX_FORM_##type(" {" TW_NAMES_##columns "}, %0, %1, p, 1, 1", \
+                                        ", " #transposed_a ", " #transposed_b) "; }" \
                      : "+l"(tw_a), "+l"(tw_b), "+r"(tw_keep), TW_SUMS_##columns(sums)); \
     } while (0)
 /* clang-format on */
 
-#define TW_PTX_PAIR_fp16 ".f16.f16"
-#define TW_PTX_PAIR_bf16 ".bf16.bf16"
+#define TW_PTX_FORM_fp16(operands, transposes) "k16.f32.f16.f16" operands transposes
+#define TW_PTX_FORM_bf16(operands, transposes) "k16.f32.bf16.bf16" operands transposes
+#define TW_PTX_FORM_fp8_e4m3(operands, transposes) "k32.f32.e4m3.e4m3" operands
+#define TW_PTX_FORM_fp8_e5m2(operands, transposes) "k32.f32.e5m2.e5m2" operands
 
 #define TW_FOUR_SUMS(d, i) "+f"((d)[i]), "+f"((d)[(i) + 1]), "+f"((d)[(i) + 2]), "+f"((d)[(i) + 3])
 #define TW_EIGHT_SUMS(d, i) TW_FOUR_SUMS(d, i), TW_FOUR_SUMS(d, (i) + 4)

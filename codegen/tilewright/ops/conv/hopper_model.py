@@ -1,0 +1,204 @@
+"""A rough model of the Hopper pipeline's time, and the shape that it favours."""
+
+import functools
+import itertools
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+from tilewright.ops.conv.hopper_shape import (
+    CHIP,
+    MOST_PIXELS_WITH_GAPS,
+    MOST_STAGES,
+    ROW_BYTES,
+    SLAB,
+    Shape,
+    bundle_of,
+    halo_of,
+    is_fp8,
+    is_product_of_planes,
+    step_of,
+)
+from tilewright.ops.conv.product import TRANSPOSED_OPS, ChannelsLast
+from tilewright.ops.problem import Problem
+
+# An H100, by the cycle. These only rank candidates.
+CACHE_BYTES_A_CYCLE = 60  # Into one multiprocessor.
+MEMORY_BYTES_A_CYCLE = 1700
+LAUNCH_CYCLES = 4000
+SCATTERED_STORES_A_CYCLE = 35  # When split sums are added up into an output with channels first.
+MOST_SPLITS = 264
+
+
+class Work(NamedTuple):
+    """So many products of `m` by `n`, each of so many steps on average."""
+
+    count: int
+    m: int
+    n: int
+    steps: float
+    is_ragged: bool  # Whether the rows that are loaded straddle cache lines.
+
+
+@functools.lru_cache(maxsize=256)
+def work_of(problem: Problem) -> Work:
+    facts, step = problem.facts, step_of(problem)
+    m, n, channels = facts["m"], facts["n"], facts["group_channels"]
+    steps, is_ragged = math.ceil(channels / step), channels % step != 0
+    if problem.op == "conv_bwd_weight":
+        bundle = bundle_of(problem)
+        rows = facts["taps"] * SLAB * math.ceil(bundle * channels / SLAB)
+        count, is_ragged = math.ceil(facts["groups"] / bundle), facts["channels"] % step != 0
+        return Work(count, rows, bundle * n, math.ceil(facts["k"] / step), is_ragged)
+    if problem.op in TRANSPOSED_OPS and (outputs := facts["output_items"]) and m:
+        taps = problem.operations / (2 * outputs * channels)
+        return Work(math.ceil(outputs / (m * n)), m, n, taps * steps, is_ragged)
+    return Work(facts["groups"], m, n, facts["taps"] * steps, is_ragged)
+
+
+def half_empty_axis(shape: Shape, problem: Problem) -> tuple[int, str, int] | None:
+    """The tile's length along it, its name, and the product's length."""
+    work = work_of(problem)
+    axes = ((shape.pixels, "m", work.m), (shape.filters, "n", work.n))
+    return next((x for x in axes if x[0] > SLAB and x[0] >= 2 * x[2]), None)
+
+
+def _tiles(shape: Shape, problem: Problem) -> int:
+    facts, work = problem.facts, work_of(problem)
+    line = max(1, facts["output_w"])
+    pitch = line + shape.reuse // 2 * facts["dilation_w"]
+    along = math.ceil(work.m / line * pitch / (shape.pixels * shape.cluster)) * shape.cluster
+    return work.count * along * math.ceil(work.n / shape.filters)
+
+
+def _step_cycles(shape: Shape, work: Work, steps: int) -> float:
+    area = shape.pixels * shape.filters
+    multiply = max(area / 32, 1.1 * shape.rows / SLAB * (SLAB + shape.columns))
+    if shape.sums_in_parts and shape.sharers == 1:  # Nothing multiplies while it adds.
+        multiply *= 1.5
+    pixel_rows = (shape.pixels + shape.halo) / shape.reuse
+    loaded_rows = pixel_rows + shape.filters
+    if work.is_ragged:  # Only then does multicast pay.
+        loaded_rows = 1.6 * (pixel_rows + shape.filters / shape.cluster)
+    load = loaded_rows * ROW_BYTES / CACHE_BYTES_A_CYCLE
+    if shape.stages < 3 < steps:  # The ring is too short to hide the latency.
+        load *= 1.5
+    return max(multiply, load) + 0.1 * load
+
+
+def _copy_cycles(shape: Shape, problem: Problem) -> float:
+    """Of the copies that another shape would not need."""
+    if problem.op == "conv_bwd_weight":
+        return 0
+    if is_product_of_planes(problem) and shape.pixels % SLAB != 0:
+        return 2 * problem.inputs[0].bytes / MEMORY_BYTES_A_CYCLE
+    has_run = problem.facts["filter_run"] >= 8
+    return LAUNCH_CYCLES if has_run and not has_whole_slabs(shape) else 0
+
+
+def has_whole_slabs(shape: Shape) -> bool:
+    """Of filters, as weights that are read transposed need."""
+    return shape.filters % (SLAB * shape.cluster) == 0
+
+
+def cycles(shape: Shape, problem: Problem) -> float:
+    work, items = work_of(problem), problem.facts["output_items"]
+    jobs, steps = _tiles(shape, problem) * shape.split_k, math.ceil(work.steps / shape.split_k)
+    multiply = steps * _step_cycles(shape, work, steps)
+    stores_a_cycle = 6 if not shape.is_staged else 10 if shape.is_drained else 16
+    store = 500 + shape.pixels * shape.filters / stores_a_cycle
+    hides_stores = shape.turns > 1 or shape.shares_multiprocessor
+    job = max(multiply, store) if hides_stores else multiply + store
+    busy = math.ceil(jobs / CHIP.compute_units) * job + hides_stores * store
+    memory = problem.bytes / MEMORY_BYTES_A_CYCLE
+    partials = shape.split_k * 4 * items / MEMORY_BYTES_A_CYCLE
+    if not shape.channels_last and problem.op != "conv_bwd_weight":
+        partials += items / SCATTERED_STORES_A_CYCLE
+    finish = LAUNCH_CYCLES + partials if shape.split_k > 1 else 0
+    return LAUNCH_CYCLES + _copy_cycles(shape, problem) + max(busy, memory) + 0.1 * busy + finish
+
+
+class _Arrangement(NamedTuple):
+    """The first fields of a Shape."""
+
+    pixels: int
+    filters: int
+    swapped: bool
+    consumers: int
+    turns: int
+
+
+_SMALL = _Arrangement(64, 64, swapped=False, consumers=1, turns=1)
+_USUAL = (
+    *(_Arrangement(128, n, swapped=False, consumers=2, turns=2) for n in (64, 128, 160)),
+    *(_Arrangement(m, 128, swapped=True, consumers=2, turns=2) for m in (144, 192)),
+    _Arrangement(256, 64, swapped=True, consumers=2, turns=2),
+    *(_Arrangement(128, n, swapped=False, consumers=2, turns=1) for n in (256, 64)),
+    _SMALL,
+    _Arrangement(16, 64, swapped=True, consumers=1, turns=1),
+)
+# Consumers share the tiles of long sums, and of fp8, whose additions then hide each other.
+_SHARED = (
+    *(_Arrangement(m, 128, swapped=False, consumers=2, turns=1) for m in (128, 256)),
+    _Arrangement(128, 192, swapped=False, consumers=2, turns=1),
+    *(_Arrangement(192, n, swapped=True, consumers=2, turns=1) for n in (128, 256)),
+    *(_Arrangement(m, 64, swapped=True, consumers=1, turns=1) for m in (192, 256)),
+)
+
+
+def _deepest_shape(problem: Problem, shape: Shape, vector: int) -> Shape | None:
+    """With as many stages as fit, if three do."""
+    for stages in range(MOST_STAGES, 2, -1):
+        own = replace(shape, stages=stages).storing(problem, vector)
+        if own.is_comfortable(problem) and (own.is_staged or own.split_k > 1):
+            return own
+    return None
+
+
+def _splits(shape: Shape, problem: Problem) -> list[int]:
+    """Few, so that problems share their kernels, unless they are all that fills the chip."""
+    usual = [1, 2, 4, 8, 16, 32]
+    if problem.op == "conv_bwd_weight":
+        usual += [max(1, x * CHIP.compute_units // max(1, _tiles(shape, problem))) for x in (1, 2)]
+    terms = step_of(problem) * shape.reuse
+    return [x for x in dict.fromkeys(usual) if problem.facts["k"] > terms * (x - 1)]
+
+
+def _usual_shapes(problem: Problem, vector: int) -> Iterator[Shape | None]:
+    facts, last = problem.facts, ChannelsLast.of(problem)
+    is_gradient = problem.op == "conv_bwd_weight"
+    # A batch of more pixels runs in parts.
+    can_reuse = last.output and facts["stride_w"] == 1 and facts["plane"] <= MOST_PIXELS_WITH_GAPS
+    can_reuse &= problem.op not in TRANSPOSED_OPS or bool(facts["dense_output"])
+    reuses = {
+        1,
+        facts["window_w"] if can_reuse and halo_of(problem, facts["window_w"]) <= 16 else 1,
+    }
+    arrangements = (*_USUAL, *(_SHARED if is_gradient or is_fp8(problem) else ()))
+    for each, reuse in itertools.product(arrangements, reuses):
+        # Transposed operands come in whole slabs.
+        cuts_m = each.pixels % SLAB and (is_gradient or (problem.op == "gemm" and not last.input))
+        cuts_n = each.filters % SLAB and (
+            is_gradient or (problem.op == "gemm" and not last.weights)
+        )
+        shares_loads = work_of(problem).is_ragged and each.filters % (2 * SLAB) == 0
+        shape = Shape(
+            *each,
+            stages=MOST_STAGES,
+            channels_last=last.output,
+            cluster=2 if shares_loads and not is_gradient else 1,
+            reuse=reuse,
+            halo=halo_of(problem, reuse),
+        )
+        for split_k in () if cuts_m or cuts_n else _splits(shape, problem):
+            yield _deepest_shape(problem, replace(shape, split_k=split_k), vector)
+
+
+@functools.lru_cache(maxsize=256)
+def likely_best_shape(problem: Problem, vector: int) -> Shape:
+    """Any shape will do for a problem without a sum, which the pipeline does not take."""
+    fallback = Shape(*_SMALL, stages=4, channels_last=ChannelsLast.of(problem).output)
+    shapes = _usual_shapes(problem, vector) if problem.facts["output_items"] else ()
+    filled = (shape for shape in shapes if shape and not half_empty_axis(shape, problem))
+    return min(filled, key=lambda x: cycles(x, problem), default=fallback.storing(problem, vector))

@@ -1,0 +1,21 @@
+# The layers of conv.yaml, each as the end of a residual block.
+op: conv
+problems:
+  - {id: ck_default_fused, dtype: fp16, layout: nhwc, batch: 128, channels: 192, size: [71, 71], filters: 256, window: 3, stride: 2, pad: 1, epilogue: [bias, add, relu]}
+  - {id: resnet_stem_7x7_fused, dtype: fp16, layout: nhwc, batch: 256, channels: 3, size: [224, 224], filters: 64, window: 7, stride: 2, pad: 3, epilogue: [bias, add, relu]}
+  - {id: resnet_56_3x3_fused, dtype: fp16, layout: nhwc, batch: 256, channels: 64, size: [56, 56], filters: 64, window: 3, stride: 1, pad: 1, epilogue: [bias, add, relu]}
+  - {id: resnet_28_3x3_fused, dtype: fp16, layout: nhwc, batch: 256, channels: 128, size: [28, 28], filters: 128, window: 3, stride: 1, pad: 1, epilogue: [bias, add, relu]}
+  - {id: resnet_14_3x3_fused, dtype: fp16, layout: nhwc, batch: 256, channels: 256, size: [14, 14], filters: 256, window: 3, stride: 1, pad: 1, epilogue: [bias, add, relu]}
+  - {id: resnet_7_3x3_fused, dtype: fp16, layout: nhwc, batch: 256, channels: 512, size: [7, 7], filters: 512, window: 3, stride: 1, pad: 1, epilogue: [bias, add, relu]}
+  - {id: resnet_56_1x1_fused, dtype: fp16, layout: nhwc, batch: 256, channels: 64, size: [56, 56], filters: 256, window: 1, stride: 1, epilogue: [bias, add, relu]}
+  - {id: resnet_14_1x1_fused, dtype: fp16, layout: nhwc, batch: 256, channels: 1024, size: [14, 14], filters: 256, window: 1, stride: 1, epilogue: [bias, add, relu]}
+  - {id: resnet_7_batch1_fused, dtype: fp16, layout: nhwc, batch: 1, channels: 512, size: [7, 7], filters: 512, window: 3, stride: 1, pad: 1, epilogue: [bias, add, relu]}
+  - {id: diffusion_unet_fused, dtype: bf16, layout: nhwc, batch: 16, channels: 320, size: [64, 64], filters: 320, window: 3, stride: 1, pad: 1, epilogue: [bias, add, relu]}
+  - {id: deeplab_dilated_fused, dtype: fp16, layout: nhwc, batch: 8, channels: 2048, size: [33, 33], filters: 256, window: 3, stride: 1, dilation: 6, pad: 6, epilogue: [bias, add, relu]}
+  - {id: resnext_grouped_fused, dtype: fp16, layout: nhwc, batch: 128, channels: 256, size: [28, 28], filters: 256, window: 3, stride: 1, groups: 32, pad: 1, epilogue: [bias, add, relu]}
+  - {id: mobilenet_depthwise_fused, dtype: fp16, layout: nhwc, batch: 128, channels: 144, size: [56, 56], filters: 144, window: 3, stride: 1, groups: 144, pad: 1, epilogue: [bias, add, relu]}
+  - {id: convnext_depthwise_fused, dtype: bf16, layout: nhwc, batch: 128, channels: 96, size: [56, 56], filters: 96, window: 7, stride: 1, groups: 96, pad: 3, epilogue: [bias, add, relu]}
+  - {id: resnet_28_nchw_fused, dtype: fp16, layout: nchw, batch: 256, channels: 128, size: [28, 28], filters: 128, window: 3, stride: 1, pad: 1, epilogue: [bias, add, relu]}
+  - {id: resnet_28_fp32_fused, dtype: fp32, layout: nhwc, batch: 64, channels: 128, size: [28, 28], filters: 128, window: 3, stride: 1, pad: 1, epilogue: [bias, add, relu]}
+  - {id: whisper_1d_fused, dtype: fp16, layout: nwc, batch: 16, channels: 768, size: [3000], filters: 768, window: 3, stride: 2, pad: 1, epilogue: [bias, add, relu]}
+  - {id: unet3d_fused, dtype: fp16, layout: ndhwc, batch: 2, channels: 64, size: [64, 64, 64], filters: 64, window: 3, stride: 1, pad: 1, epilogue: [bias, add, relu]}
