@@ -12,7 +12,7 @@
  * reference spends the second on confirming them. */
 static const double whole_reference_work = 0x1p21, sample_work = 0x1p19;
 static const double longest_sample_work = 0x1p22; /* For corners and borders, if sums are long. */
-static const double work_per_element = 8; /* Finding its terms. */
+static const double work_per_element = 8;         /* Finding its terms. */
 
 tw_comparison tw_comparison_of(const tw_task *task, int output, tw_pattern pattern,
                                const void *actual, const void *expected)

@@ -33,8 +33,10 @@
                        the input and the output together, or 0. */ \
     X(PHASES)       /* That have taps. */ \
     X(PHASE_REACH)  /* Bounds the padding and the window that all phases have between them. */ \
-    X(GAPPED_AXES)  /* Of a transposed convolution: those with both a stride and a dilation. */ \
-    X(FILTER_RUN)   /* Like VECTOR_RUN, for the filters in its weights. */ \
+    X(FILTER_RUN)   /* Like VECTOR_RUN, for the filters in a transposed convolution's weights. */ \
+    X(LINE_WEIGHTS) /* Its filters of a group, times its window's width. */ \
+    X(LINE_OVERLAP) /* The earlier inputs along W whose windows reach into an input's own. It is \
+                       vast with both a stride and a dilation. */ \
     X(TENSOR_REACH) /* Bounds every offset and coordinate, padding included. */
 /* clang-format on */
 

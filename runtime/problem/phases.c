@@ -159,8 +159,10 @@ static void set_joint_facts(tw_task *task)
         const int64_t excess = llabs(outputs - task->inputs[0].shape[2 + axis]);
         const int64_t reach = larger(extent, pad / stride) + 1 + excess;
         facts[TW_FACT_PHASE_REACH] = larger(facts[TW_FACT_PHASE_REACH], reach);
-        facts[TW_FACT_GAPPED_AXES] += stride > 1 && p->dilation[axis] > 1 && p->window[axis] > 1;
+        const bool interleaves = stride > 1 && p->dilation[axis] > 1 && p->window[axis] > 1;
+        facts[TW_FACT_LINE_OVERLAP] = interleaves ? INT32_MAX : extent; /* The last axis is W. */
     }
+    facts[TW_FACT_LINE_WEIGHTS] = task->inputs[1].shape[1] * p->window[task->axes - 1];
     facts[TW_FACT_FILTER_RUN] = tw_run_along(&task->inputs[1], 1, 1, task->inputs[1].shape[1]);
 }
 

@@ -146,19 +146,69 @@ TW_DEVICE tw_real tw_as_result(const tw_epilogue *left, tw_real sum)
                                   : x;
 }
 
-/* Every kernel finishes its sums here. They must exist. */
-TW_DEVICE void tw_apply(const tw_epilogue *epilogue, tw_run run, tw_real *sums)
+/* The number of the first step that reads a tensor by the element, or else the count. */
+TW_HOST_DEVICE int tw_first_by_element(const tw_epilogue *epilogue)
+{
+#define TW_AT(number) \
+    TW_STEP_IS(TW_FIRST_STEP(epilogue->steps >> 8 * (number)), TW_STEPS_BY_ELEMENT) ? (number):
+    return TW_AT(0) TW_AT(1) TW_AT(2) TW_AT(3) TW_AT(4) TW_AT(5) TW_AT(6) TW_AT(7) epilogue->count;
+#undef TW_AT
+}
+
+/* Applies the steps from `first` to `end`, and returns the later ones. If a kernel has fetched what
+ * the first step by the element reads, that is in `elements`, and else this is NULL. */
+TW_DEVICE tw_epilogue tw_apply_steps(const tw_epilogue *epilogue, int first, int end, tw_run run,
+                                     const tw_vec *elements, tw_real *sums)
 {
     const int set = tw_step_set(epilogue);
     tw_epilogue left = *epilogue;
-    TW_EACH (s, epilogue->count) {
-        const tw_wide operands = tw_step_operands(&left, set, run);
+    TW_EACH (s, end) {
+        tw_wide operands = TW_ZEROED;
+        if (elements && s == tw_first_by_element(epilogue))
+            operands = tw_widen(tw_result_format(epilogue->dtype, run.lanes), *elements);
+        else
+            operands = tw_step_operands(&left, set, run);
         TW_EACH (p, tw_run_parts(run))
-            sums[p] = tw_apply_step(&left, set, sums[p], operands.part[p]);
+            sums[p] = s < first ? sums[p] : tw_apply_step(&left, set, sums[p], operands.part[p]);
         left = tw_later_steps(left);
     }
-    TW_EACH (p, tw_run_parts(run))
-        sums[p] = tw_as_result(&left, sums[p]);
+    return left;
 }
+
+/* Every kernel finishes its sums here, from step `first` on. They must exist. */
+TW_DEVICE void tw_apply_from(const tw_epilogue *epilogue, int first, tw_run run,
+                             const tw_vec *elements, tw_real *sums)
+{
+    const tw_epilogue none = tw_apply_steps(epilogue, first, epilogue->count, run, elements, sums);
+    TW_EACH (p, tw_run_parts(run))
+        sums[p] = tw_as_result(&none, sums[p]);
+}
+
+TW_DEVICE void tw_apply(const tw_epilogue *epilogue, tw_run run, tw_real *sums)
+{
+    tw_apply_from(epilogue, 0, run, NULL, sums);
+}
+
+/* The tensor of the first step by the element; NULL if there is none. */
+TW_HOST_DEVICE const void *tw_element_tensor(const tw_epilogue *epilogue)
+{
+    const void *const *tensors = epilogue->tensors;
+#define TW_AT(number) tw_first_by_element(epilogue) == (number) ? tensors[number]:
+    return TW_AT(0) TW_AT(1) TW_AT(2) TW_AT(3) TW_AT(4) TW_AT(5) TW_AT(6) TW_AT(7) NULL;
+#undef TW_AT
+}
+
+#if TW_GPU
+/* A load cannot pass a store that may be to the same tensor. So a kernel with few threads fetches
+ * for many runs, well before it stores the first. */
+TW_DEVICE tw_vec tw_fetch_elements(const tw_epilogue *epilogue, tw_run run)
+{
+    const tw_format format = tw_result_format(epilogue->dtype, run.lanes);
+    tw_vec elements = TW_ZEROED;
+    if (tw_first_by_element(epilogue) < epilogue->count)
+        elements = tw_vec_load(format, tw_address(format, tw_element_tensor(epilogue), run.offset));
+    return elements;
+}
+#endif
 
 #endif

@@ -42,8 +42,9 @@ TW_DEVICE tw_sink tw_output_sink(const tw_product_args *args, tw_job job)
     const int first_filter = args->is_batched ? 0 : job.group * args->n;
     const int line = is_last ? args->n : args->is_weight_gradient ? 0 : args->plane;
     const tw_sink sink = {args->output,
-                          args->is_batched ? job.group * args->output_matrix_pitch
-                                           : first_filter * args->planes.channel_pitch,
+                          args->is_batched
+                              ? job.group * args->output_matrix_pitch
+                              : args->output_origin + first_filter * args->planes.channel_pitch,
                           first_filter,
                           &args->planes,
                           tw_output_rows(args, job.m),

@@ -35,7 +35,8 @@ typedef struct tw_product_args {
     const void *input, *weights;
     void *output, *workspace;
     int dtype;
-    int output_run; /* Of a view: at least 1. */
+    int output_run;    /* Of a view: at least 1. */
+    int output_origin; /* Of a phase. Others know that it is 0. */
     tw_epilogue epilogue;
     int batch, groups, group_channels, filters, taps, plane;
     int m, n, k;

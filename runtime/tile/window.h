@@ -15,12 +15,13 @@ typedef struct tw_axis {
     int tile;  /* Outputs of a job, */
     int gap;   /* and how far apart. A dilation apart, they share taps as dense windows do. */
     bool is_absent, is_adaptive;
+    bool is_known; /* Whether `output` is a constant. Only the products say so. */
 } tw_axis;
 
 /* An axis that the problem does not have. */
 TW_HOST_DEVICE tw_axis tw_absent_axis(void)
 {
-    const tw_axis absent = {1, 1, 1, 1, 1, 0, 0, 0, 1, 1, true, false};
+    const tw_axis absent = {1, 1, 1, 1, 1, 0, 0, 0, 1, 1, true, false, false};
     return absent;
 }
 
@@ -58,11 +59,26 @@ TW_DEVICE tw_job tw_tile_output(tw_job job, tw_axis d, tw_axis h, tw_axis w, int
     return job;
 }
 
-/* Whether the output that lies `way` into a tile exists. Where the tiles are known to be whole, it
- * costs nothing. */
-TW_DEVICE bool tw_tile_has(tw_axis axis, int first, int way)
+/* Where the tiles are known to be whole, it costs nothing. */
+TW_DEVICE bool tw_axis_has_output(tw_axis axis, int first, int output)
 {
-    return (int)(way == 0 || axis.output % axis.tile == 0) | (first + way < axis.output);
+    return (int)(output == first || (axis.is_known && axis.output % axis.tile == 0)) |
+           (output < axis.output);
+}
+
+/* Whether output `t` of a job's tile exists. The tile has no gaps. */
+TW_DEVICE bool tw_tile_holds(tw_job job, tw_axis d, tw_axis h, tw_axis w, int t)
+{
+    const tw_job output = tw_tile_output(job, d, h, w, t);
+    return (int)tw_axis_has_output(d, job.d, output.d) & tw_axis_has_output(h, job.h, output.h) &
+           tw_axis_has_output(w, job.w, output.w);
+}
+
+/* Its number in the image. */
+TW_DEVICE int tw_tile_pixel(tw_job job, tw_axis d, tw_axis h, tw_axis w, int t)
+{
+    const tw_job output = tw_tile_output(job, d, h, w, t);
+    return (output.d * h.output + output.h) * w.output + output.w;
 }
 
 /* One output's window along one axis. It starts at a negative position in the left padding. */

@@ -4,6 +4,7 @@ from random import Random
 
 from tilewright.draw.choices import Choices, Settings
 from tilewright.ops.conv.hopper_gradients import Reading
+from tilewright.ops.conv.waves import Assumption
 
 HOPPER_SHAPES = [  # Tile, row_axis, consumers and open_tiles.
     ((64, 16), 1, 1, 1),
@@ -41,7 +42,7 @@ def hopper(rng: Random, settings: Settings) -> tuple[Settings, Choices]:
     settings |= {
         "groups": 1,
         "batch": rng.choice([1, 2, 5, 40, 1500]),
-        "channels": rng.choice([8, 24, 48, 64, 72, 144]),
+        "channels": rng.choice([8, 21, 24, 48, 64, 72, 144]),
         "filters": rng.choice([5, 8, 12, 40, 64, 136, 264]),
     }
     if rng.random() < 0.15:
@@ -106,7 +107,18 @@ def patch_weights(rng: Random, settings: Settings) -> tuple[Settings, Choices]:
     }
 
 
+def overlap(rng: Random, settings: Settings) -> tuple[Settings, Choices]:
+    settings["filters"] = settings["groups"] * rng.choice([1, 3, 5])
+    return settings, {
+        "block_tile": [(m, n, k) for m, n in [(16, 16), (32, 32), (48, 16)] for k in (16, 32, 64)],
+        "wave_tile": [(16, 16), (16, 32)],
+        "stages": [1, 2, 3],
+        "vector": [1, 2, 4, 8],
+        "assume": list(Assumption),
+    }
+
+
 # Each changes the settings of a problem to suit an algorithm, and gives its knobs.
-CONV = {"hopper": hopper, "depthwise": depthwise, "patch": patch}
+CONV = {"hopper": hopper, "depthwise": depthwise, "patch": patch, "overlap": overlap}
 OF_WEIGHTS = CONV | {"hopper": hopper_weights, "patch": patch_weights}
 GEMM = {"hopper": hopper_gemm}

@@ -99,7 +99,8 @@ static inline tw_status tw_generic_conv_launch(tw_entry entry, const tw_task *ta
     args.filter_tiles = (args.n - 1) / TW_GENERIC_FILTERS + 1;
     args.items = ((args.m - 1) / TW_GENERIC_PIXELS + 1) * args.groups * args.filter_tiles;
     /* A gradient of weights has few results, each a sum over the whole batch. */
-    args.team = args.taps >= 4 * TW_GENERIC_CONV_BLOCK && args.items < 1 << 16 ? TW_GENERIC_CONV_BLOCK : 1;
+    args.team =
+        args.taps >= 4 * TW_GENERIC_CONV_BLOCK && args.items < 1 << 16 ? TW_GENERIC_CONV_BLOCK : 1;
     const int64_t wanted = (args.items * args.team - 1) / TW_GENERIC_CONV_BLOCK + 1;
     const int64_t blocks = wanted < most_blocks ? wanted : most_blocks;
     args.teams = blocks * TW_GENERIC_CONV_BLOCK / args.team;

@@ -1,5 +1,5 @@
 /* Turns channels-first tensors of 16-bit elements into channels-last ones, through shared memory.
- * One launch does an input and its weights. The channels are a multiple of 8. */
+ * One launch does an input and its weights. A copy's pixels lie a multiple of 8 apart. */
 #ifndef TW_KERNEL_CONV_REPACK_H
 #define TW_KERNEL_CONV_REPACK_H
 
@@ -16,7 +16,7 @@ enum {
 typedef struct tw_repack {
     const uint16_t *from;
     uint16_t *to;
-    int channels, positions;
+    int images, channels, positions;
     tw_divisor channel_tiles, position_tiles;
     uint32_t blocks;
 } tw_repack;
@@ -25,13 +25,18 @@ typedef struct tw_repack_args {
     tw_repack first, second;
 } tw_repack_args;
 
-static inline tw_repack tw_repack_of(const void *from, void *to, int64_t images, int channels,
-                                     int positions)
+TW_HOST_DEVICE int tw_repacked_pitch(int channels)
+{
+    return (channels + 7) & ~7;
+}
+
+static inline tw_repack tw_repack_of(int64_t images, int channels, int positions)
 {
     const int across = tw_ceil_div(channels, TW_REPACK_SIDE);
     const int along = tw_ceil_div(positions, TW_REPACK_SIDE);
-    const tw_repack repack = {(const uint16_t *)from,
-                              (uint16_t *)to,
+    const tw_repack repack = {NULL,
+                              NULL,
+                              (int)images,
                               channels,
                               positions,
                               tw_divisor_of(across),
@@ -68,7 +73,8 @@ TW_DEVICE void tw_repack_thread(tw_repack_args args, tw_thread self)
     if (c < r.channels) {
         const uint16_t *from = r.from + origin + (int64_t)c * r.positions + p;
         tw_repack_load(even, from, r.positions - p, r.positions % 8 == 0);
-        tw_repack_load(odd, from + r.positions, r.positions - p, r.positions % 8 == 0);
+        tw_repack_load(odd, from + r.positions, c + 1 < r.channels ? r.positions - p : 0,
+                       r.positions % 8 == 0);
     }
     TW_EACH (i, 8)
         table[(8 * minor + i) * TW_REPACK_PITCH + major] =
@@ -80,71 +86,77 @@ TW_DEVICE void tw_repack_thread(tw_repack_args args, tw_thread self)
         const uint32_t *pairs = table + row * TW_REPACK_PITCH + 4 * minor;
         const uint32_t words[4] = {pairs[0], pairs[1], pairs[2], pairs[3]};
         if (position + row < r.positions && channel + 8 * minor < r.channels)
-            tw_raw_store(r.to + origin + (int64_t)(position + row) * r.channels + channel +
-                             8 * minor,
+            tw_raw_store(r.to +
+                             ((int64_t)image * r.positions + position + row) *
+                                 tw_repacked_pitch(r.channels) +
+                             channel + 8 * minor,
                          words, 16);
     }
 }
 
-/* Of an operand that is to be copied. One with channels last need not be, nor weights of one tap.
- */
-
-static inline size_t tw_input_copy_bytes(const tw_task *task, bool may_copy)
+/* Its channels are the tensor's second axis. With one position, whole pieces of them lie as they
+ * should already. */
+static inline tw_repack tw_repack_of_images(const tw_tensor *tensor, int layout)
 {
-    const bool is_copied = may_copy && !tw_is_channels_last((int)task->facts[TW_FACT_LAYOUT]);
-    return is_copied ? (size_t)task->inputs[task->problem.op == TW_CONV_BWD_WEIGHT].bytes : 0;
-}
-
-static inline size_t tw_weight_copy_bytes(const tw_task *task, bool may_copy)
-{
-    const int64_t *facts = task->facts;
-    const int op = task->problem.op;
-    const bool is_in_order =
-        op == TW_CONV_BWD_WEIGHT
-            ? tw_is_channels_last((int)facts[TW_FACT_OUTPUT_LAYOUT])
-            : op == TW_CONV && (tw_is_channels_last((int)facts[TW_FACT_WEIGHT_LAYOUT]) ||
-                                facts[TW_FACT_TAPS] == 1);
-    return may_copy && !is_in_order ? (size_t)task->inputs[op != TW_CONV_BWD_WEIGHT].bytes : 0;
+    const int channels = (int)tensor->shape[1];
+    const int positions = (int)(tw_tensor_elements(tensor) / (tensor->shape[0] * channels));
+    const bool is_in_order = tw_is_channels_last(layout) || (positions == 1 && channels % 8 == 0);
+    return tw_repack_of(is_in_order ? 0 : tensor->shape[0], channels, positions);
 }
 
 /* The output's gradient is copied as an input is. A transposed convolution's weights have their
  * channels outermost, so they are one image. */
-static inline tw_repack tw_weight_repack(const tw_task *task, const tw_product_args *args, void *to)
+static inline tw_repack_args tw_repacks_of(const tw_task *task, bool of_input, bool of_weights)
 {
-    const int channels = args->group_channels;
-    if (task->problem.op == TW_CONV_BWD_WEIGHT)
-        return tw_repack_of(args->weights, to, args->batch, args->filters, args->plane);
-    return task->problem.op == TW_CONV
-               ? tw_repack_of(args->weights, to, args->filters, channels, args->taps)
-               : tw_repack_of(args->weights, to, 1, channels, (int)task->inputs[1].strides[0]);
+    const int64_t *facts = task->facts;
+    const bool is_gradient = task->problem.op == TW_CONV_BWD_WEIGHT;
+    const tw_tensor *weights = &task->inputs[!is_gradient];
+    tw_repack_args both = TW_ZEROED;
+    if (of_input)
+        both.first = tw_repack_of_images(&task->inputs[is_gradient], (int)facts[TW_FACT_LAYOUT]);
+    if (of_weights && tw_is_transposed(task->problem.op))
+        both.second = tw_repack_of(1, (int)weights->shape[0], (int)weights->strides[0]);
+    else if (of_weights)
+        both.second = tw_repack_of_images(
+            weights, (int)facts[is_gradient ? TW_FACT_OUTPUT_LAYOUT : TW_FACT_WEIGHT_LAYOUT]);
+    return both;
+}
+
+static inline size_t tw_copy_bytes(tw_repack r)
+{
+    return (size_t)r.images * (size_t)r.positions * (size_t)tw_repacked_pitch(r.channels) *
+           sizeof *r.to;
+}
+
+static inline size_t tw_copy_workspace_bytes(const tw_task *task, bool of_input, bool of_weights)
+{
+    const tw_repack_args both = tw_repacks_of(task, of_input, of_weights);
+    return tw_copy_bytes(both.first) + tw_copy_bytes(both.second);
 }
 
 /* Enqueues the copies into the start of the workspace, points `args` at them, and leaves it the
  * rest of the workspace. `entry` runs tw_repack_thread. */
-static inline tw_status tw_repack_operands(tw_entry entry, const tw_task *task, size_t input_bytes,
-                                           size_t weight_bytes, tw_product_args *args, void *stream)
+static inline tw_status tw_repack_operands(tw_entry entry, tw_repack_args both,
+                                           tw_product_args *args, void *stream)
 {
-    const int channels = (int)task->facts[TW_FACT_CHANNELS];
-    char *const input_copy = (char *)args->workspace, *const weight_copy = input_copy + input_bytes;
-    args->workspace = weight_copy + weight_bytes;
-    tw_repack_args both = TW_ZEROED;
-    if (input_bytes) {
-        both.first = tw_repack_of(args->input, input_copy, args->batch, channels,
-                                  args->image.d.size * args->image.h.size * args->image.w.size);
+    both.first.from = (const uint16_t *)args->input,
+    both.second.from = (const uint16_t *)args->weights;
+    both.first.to = (uint16_t *)args->workspace;
+    both.second.to = both.first.to + tw_copy_bytes(both.first) / sizeof(uint16_t);
+    args->workspace = (char *)both.second.to + tw_copy_bytes(both.second);
+    if (both.first.blocks) {
         args->input = both.first.to;
         args->image.channel_pitch = 1;
-        args->image.w.pitch = channels;
+        args->image.w.pitch = tw_repacked_pitch(both.first.channels);
         args->image.h.pitch = args->image.w.pitch * args->image.w.size;
         args->image.d.pitch = args->image.h.pitch * args->image.h.size;
         args->image.pitch = args->image.d.pitch * args->image.d.size;
     }
-    if (weight_bytes) {
-        both.second = tw_weight_repack(task, args, weight_copy);
+    if (both.second.blocks)
         args->weights = both.second.to;
-    }
     const tw_grid grid =
         tw_grid_of(both.first.blocks + both.second.blocks, TW_REPACK_BLOCK, TW_REPACK_SHARED_BYTES);
-    return tw_launch(entry, grid, &both, stream);
+    return grid.blocks ? tw_launch(entry, grid, &both, stream) : TW_OK;
 }
 
 #endif

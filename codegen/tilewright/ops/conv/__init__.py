@@ -10,6 +10,7 @@ from tilewright.ops.conv.direct import Direct, DirectWeights
 from tilewright.ops.conv.hopper import Hopper
 from tilewright.ops.conv.hopper_gradients import HopperTransposed, HopperWeights
 from tilewright.ops.conv.implicit import Implicit
+from tilewright.ops.conv.overlap import Overlap
 from tilewright.ops.conv.patch import Patch
 from tilewright.ops.conv.patch_weights import PatchWeights
 from tilewright.ops.conv.product import CONV_TRAITS, GEMM_TRAITS, small_problem
@@ -31,7 +32,7 @@ def _operator(op: str, *algorithms: type[Kernel], spaces: tuple[str, ...] = ()) 
     return Operator(op, own, traits, functools.partial(small_problem, op), spaces)
 
 
-_TRANSPOSED = (Implicit, HopperTransposed, Depthwise, Patch, Blocked, Channelwise, Direct)
+_TRANSPOSED = (Implicit, HopperTransposed, Depthwise, Patch, Blocked, Channelwise, Direct, Overlap)
 _OF_WEIGHTS = (
     Implicit,
     HopperWeights,

@@ -54,7 +54,12 @@ class _Family(Kernel):
     @property
     def runs_by_phases(self) -> bool:
         """Whether it is launched for each phase, as a forward convolution."""
-        return self.is_transposed
+        return self.is_transposed and not self.merges_phases
+
+    @property
+    def merges_phases(self) -> bool:
+        """Whether its blocks each take a phase, as a forward convolution, all in one launch."""
+        return False
 
     @property
     def is_weight_gradient(self) -> bool:
@@ -169,8 +174,13 @@ class ConvKernel(_Family):
         return None if self.splits == 1 else math.gcd(4, line) if is_regular else 1
 
     @property
+    def merges_phases(self) -> bool:
+        is_general = not self.knows_window and self.has_output_view
+        return self.is_transposed and is_general and self.splits == 1
+
+    @property
     def has_workspace(self) -> bool:
-        return self.splits > 1
+        return self.splits > 1 or self.merges_phases
 
     @property
     def alignment(self) -> int:
@@ -220,7 +230,7 @@ class ConvKernel(_Family):
 
     @advice
     def lone_phase_is_compiled_in(self, target: Target) -> Iterator[str]:
-        if self.is_transposed and self.facts["phases"] == 1 and not self.knows_window:
+        if self.is_transposed and not (self.has_output_view or self.knows_window):
             yield "there is one phase, so its window can be compiled in"
 
     def _known_pitches(self) -> Fields:
@@ -272,6 +282,7 @@ class ConvKernel(_Family):
         if is_absent:
             return {f"image.{x}": "tw_absent_axis()", **divisors}
         own = sizes | {"tile": tile, "gap": 1, "is_absent": False, "is_adaptive": False}
+        own["is_known"] = self.knows_shape
         return {f"image.{x}.{field}": value for field, value in own.items()} | divisors
 
     def _known_sizes(self) -> Fields:
@@ -305,7 +316,8 @@ class ConvKernel(_Family):
             {"splits": self.splits, "has_turned_splits": self.has_turned_splits},
             {"is_batched": self.is_batched, "is_weight_gradient": self.is_weight_gradient},
             {"input_has_channels_last": last.input, "output_has_channels_last": last.output},
-            {"has_output_view": is_view or self.is_weight_gradient},
+            {"has_output_view": is_view or self.is_weight_gradient}
+            | ({} if self.merges_phases else {"output_origin": 0}),
             {"channel_run": self.channel_run, "is_small": self.is_small},
             self._known_epilogue(),
             {"image.channels_are_inner": last.weights, "image.is_masked": self.is_masked},

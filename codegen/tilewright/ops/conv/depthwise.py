@@ -9,6 +9,7 @@ from tilewright.ops.axes import axes_of, rank_of
 from tilewright.ops.constants import constant
 from tilewright.ops.conv.base import ConvKernel
 from tilewright.ops.conv.product import ChannelsLast, widest_store
+from tilewright.ops.conv.steps import reads_by_element
 from tilewright.ops.kernel import (
     COOPERATIVE_PLATFORMS,
     Knob,
@@ -222,6 +223,16 @@ class Depthwise(DepthwiseTiles):
     def repeats_are_few(self, target: Target) -> Iterator[str]:
         if self.repeat > MOST_REPEATS:
             yield f"repeat is {self.repeat}, but the most is {MOST_REPEATS}"
+
+    @advice
+    def elements_fit_registers(self, target: Target) -> Iterator[str]:
+        held = math.prod(self.tile) * math.ceil(self.vector * self.output_bytes / 4)
+        if (
+            reads_by_element(self.problem)
+            and self.outputs > 2
+            and self.registers + held > MOST_REGISTERS
+        ):
+            yield f"a step's tensor would take {held} more registers"
 
     @advice
     def threads_fill_the_chip(self, target: Target) -> Iterator[str]:

@@ -13,7 +13,7 @@ from tilewright.targets import Target
 
 MOST_SPLITS = 4096
 # Rows, columns and filters. The more taps, the fewer registers are left.
-_ACROSS_CHANNELS = ((4, 4, 4), (7, 4, 2), (4, 4, 2), (7, 7, 1), (4, 4, 1), (2, 2, 1), (1, 1, 1))
+_ACROSS_CHANNELS = ((7, 4, 2), (4, 4, 2), (7, 7, 1), (4, 4, 1), (2, 2, 1), (1, 1, 1))
 _ALONG_ROWS = ((7, 2, 1), (4, 1, 1), (1, 1, 1))
 
 
@@ -23,10 +23,11 @@ def _tiles(problem: Problem, tile: Tile) -> int:
 
 
 def _wanted_splits(problem: Problem, target: Target, tile: Tile, vector: int) -> int:
-    """Enough threads to hide memory, as long as their sums are few beside the input."""
-    threads = 512 * target.full_grid * vector // problem.facts["filters"]
-    light = max(32, problem.facts["k"] // (8 * problem.facts["taps"]))
-    return max(1, min(threads, light, _tiles(problem, tile), MOST_SPLITS))
+    """As many threads as run at once: more would only add to the sums in the workspace."""
+    threads = (256 if problem.facts["taps"] > 9 else 512) * target.compute_units
+    return max(
+        1, min(threads * vector // problem.facts["filters"], _tiles(problem, tile), MOST_SPLITS)
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,5 +87,5 @@ class DepthwiseWeights(DepthwiseTiles):
 
     @advice
     def leaves_registers_for_loads(self, target: Target) -> Iterator[str]:
-        if self.outputs > 4 and self.registers > 3 * MOST_REGISTERS // 4:
-            yield f"{self.registers} registers leave too few waves to hide the loads"
+        if self.outputs > 4 and self.registers > 7 * MOST_REGISTERS // 8:
+            yield f"{self.registers} registers leave too few for the loads in flight"

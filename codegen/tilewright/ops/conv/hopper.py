@@ -200,7 +200,8 @@ class Hopper(ConvKernel):
             {"stages": "STAGES", "cluster": "MULTICAST", "reuse": "REUSE", "halo": s.halo},
             {"pixel_buffers": s.pixel_buffers, "has_gaps": self.has_gaps},
             {"channels_last": s.channels_last, "strip": s.strip, "strip_buffers": s.strip_buffers},
-            {"is_drained": s.is_drained, "has_phases": self.is_transposed, "bundle": self.bundle},
+            {"is_drained": s.is_drained, "element_stages": s.element_stages},
+            {"has_phases": self.is_transposed, "bundle": self.bundle},
         ]
 
     def _operand_needs(self) -> Iterator[Need]:
@@ -212,7 +213,10 @@ class Hopper(ConvKernel):
             yield Need("pixel_run", Relation.MULTIPLE_OF, self.piece)
         else:
             yield Need("dense", Relation.IS, 1)
-        yield Need("weight_run" if self.is_gemm else "channels", Relation.MULTIPLE_OF, self.piece)
+        if not self.is_transposed:
+            yield Need(
+                "weight_run" if self.is_gemm else "channels", Relation.MULTIPLE_OF, self.piece
+            )
         if self.repacks and self.op == "conv":
             yield Need("copy_excess", Relation.AT_MOST, 0)
 

@@ -8,7 +8,7 @@ from tilewright.ops.conv.hopper import FARTHEST_CORNER, Hopper
 from tilewright.ops.conv.hopper_model import has_whole_slabs, likely_best_shape
 from tilewright.ops.conv.hopper_shape import SLAB, WIDEST_STORE, bundle_of, is_product_of_planes
 from tilewright.ops.conv.product import weights_lie_along_terms
-from tilewright.ops.kernel import Knob, Specialization, advice, knob, rule
+from tilewright.ops.kernel import Knob, Specialization, knob, rule
 from tilewright.ops.problem import Need, Problem, Relation
 from tilewright.targets import Target
 
@@ -41,6 +41,10 @@ class HopperTransposed(Hopper):
         return False
 
     @property
+    def merges_phases(self) -> bool:
+        return False
+
+    @property
     def copies_weights(self) -> bool:
         return self.weights == Reading.COPIED
 
@@ -49,7 +53,6 @@ class HopperTransposed(Hopper):
         return self.reads_planes, not self.copies_weights
 
     def _window_needs(self) -> Iterator[Need]:
-        yield Need("gapped_axes", Relation.IS, 0)
         yield Need("phase_reach", Relation.AT_MOST, FARTHEST_CORNER[self.rank])
 
     def needs(self) -> Iterator[Need]:
@@ -61,11 +64,6 @@ class HopperTransposed(Hopper):
     def known_window_is_the_only_one(self, target: Target) -> Iterator[str]:
         if self.knows_window and self.has_output_view:
             yield "a stride, or a view of the output, needs specialize to be none"
-
-    @advice
-    def lone_phase_is_compiled_in(self, target: Target) -> Iterator[str]:
-        if not (self.has_output_view or self.knows_window):
-            yield "there is one phase, so its window can be compiled in"
 
 
 def _has_planes(problem: Problem) -> bool:
@@ -126,7 +124,8 @@ class HopperWeights(Hopper):
     def _operand_needs(self) -> Iterator[Need]:
         if not self.is_grouped:
             yield Need("groups", Relation.AT_MOST, 1)
-        for fact in ("plane",) if self.reads_planes else ("channels", "filters"):
+        in_place = {"channels": not self.copies_input, "filters": not self.copies_weights}
+        for fact in ("plane",) if self.reads_planes else filter(in_place.get, in_place):
             yield Need(fact, Relation.MULTIPLE_OF, PIECE)
 
     @rule

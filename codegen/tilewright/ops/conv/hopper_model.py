@@ -145,6 +145,7 @@ _SHARED = (
     *(_Arrangement(192, n, swapped=True, consumers=2, turns=1) for n in (128, 256)),
     *(_Arrangement(m, 64, swapped=True, consumers=1, turns=1) for m in (192, 256)),
 )
+_NARROW = tuple(_Arrangement(256, n, swapped=False, consumers=2, turns=2) for n in (16, 32))
 
 
 def _deepest_shape(problem: Problem, shape: Shape, vector: int) -> Shape | None:
@@ -176,6 +177,7 @@ def _usual_shapes(problem: Problem, vector: int) -> Iterator[Shape | None]:
         facts["window_w"] if can_reuse and halo_of(problem, facts["window_w"]) <= 16 else 1,
     }
     arrangements = (*_USUAL, *(_SHARED if is_gradient or is_fp8(problem) else ()))
+    arrangements += _NARROW if problem.op in TRANSPOSED_OPS else ()
     for each, reuse in itertools.product(arrangements, reuses):
         # Transposed operands come in whole slabs.
         cuts_m = each.pixels % SLAB and (is_gradient or (problem.op == "gemm" and not last.input))

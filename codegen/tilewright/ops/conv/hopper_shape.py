@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from tilewright.limits import ELEMENT_BYTES, LIMITS
 from tilewright.ops.conv.product import ChannelsLast
-from tilewright.ops.conv.steps import has_costly_step, reads_by_element
+from tilewright.ops.conv.steps import has_long_step, reads_by_element
 from tilewright.ops.problem import Problem
 from tilewright.targets import Target
 
@@ -62,6 +62,7 @@ class Shape:
     channels_last: bool  # Of the output.
     is_staged: bool = False  # Whether results leave through shared memory,
     is_drained: bool = False  # and whether as sums that are yet to be finished.
+    element_stages: int = 0  # Of the ring, for a step's tensor.
     sums_in_parts: bool = False  # Whether each step's sums are added to the rest by hand.
     cluster: int = 1
     split_k: int = 1
@@ -133,6 +134,10 @@ class Shape:
         if self.split_k > 1:
             return own
         is_plain = vector == WIDEST_STORE and ELEMENT_BYTES[problem.outputs[0].dtype] == 2
+        if reads_by_element(problem) and is_plain and self.channels_last:
+            stages = math.ceil(self.pixels / SLAB)
+            if problem.facts["dense_output"] and stages < self.stages:
+                return replace(own, is_staged=True, element_stages=stages)
         staged = replace(own, is_staged=True, is_drained=not is_plain or reads_by_element(problem))
         return staged if vector > 1 or staged.shared_bytes <= SHARED_BYTES else own
 
@@ -143,5 +148,5 @@ class Shape:
         elif not self.is_staged:
             room = MOST_SUMS - 64
         else:
-            room = MOST_SUMS - 32 * (has_costly_step(problem) or self.is_drained)
+            room = MOST_SUMS - 32 * (has_long_step(problem) or self.is_drained)
         return self.shared_bytes <= SHARED_BYTES and self.sums <= room

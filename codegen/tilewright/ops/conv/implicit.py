@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tilewright.limits import ELEMENT_BYTES
-from tilewright.ops.conv.product import ChannelsLast, term_run
+from tilewright.ops.conv.product import TRANSPOSED_OPS, ChannelsLast, has_stride, term_run
 from tilewright.ops.conv.waves import (
     ATOM_SIDE,
     CHUNK_BYTES,
@@ -21,7 +21,7 @@ from tilewright.targets import Target
 
 MOST_SPLITS = 256
 USUAL_SPLITS = (2, 3, 4, 8, 16, 32)  # Few, so that problems share their kernels.
-DEEP_SPLITS = (64, 128, 256)  # For sums over a whole batch.
+DEEP_SPLITS = (6, 7, 12, 14, 24, 28, 48, 64, 128, 256)  # For sums over a whole batch.
 USUAL_BAND = 8
 # With multiply-adds, a tile of 64x64 takes this much longer for each sum than a larger one.
 SMALL_TILE_COST = 1.2
@@ -31,15 +31,21 @@ FAST_FP64_CHIPS = ("sm_80", "sm_90")
 
 def _blocks(problem: Problem, m: int, n: int) -> int:
     facts = problem.facts
-    return math.ceil(facts["m"] / m) * math.ceil(facts["n"] / n) * facts["groups"]
+    products = facts["groups"] * max(1, facts["phases"])
+    return math.ceil(facts["m"] / m) * math.ceil(facts["n"] / n) * products
 
 
-def _splits(problem: Problem, target: Target, blocks: int, step: int) -> int:
+def _splits(
+    problem: Problem, target: Target, blocks: int, step: int, *, is_small: bool = False
+) -> int:
     """Enough for two blocks on each compute unit, if each has a few steps."""
+    if problem.op in TRANSPOSED_OPS and has_stride(problem):
+        return 1
     # Adding them up into an output with channels first scatters its stores.
     is_costly = not ChannelsLast.of(problem).output and 2 * blocks > target.full_grid
     most = problem.facts["k"] // max(4 * step, 512 * is_costly)
-    wanted = min(2 * target.full_grid // max(blocks, 1), most)
+    each = 4 if problem.op == "conv_bwd_weight" and is_small else 2
+    wanted = min(each * target.full_grid // max(blocks, 1), most)
     usual = (*USUAL_SPLITS, *(DEEP_SPLITS if problem.op == "conv_bwd_weight" else ()))
     return max((each for each in usual if each <= wanted), default=1)
 
@@ -71,6 +77,12 @@ def _step(problem: Problem, target: Target, *, is_wide: bool) -> int:
     is_fast = target.is_cdna or (target.is_nvidia and element_bytes < 4)
     line = 128 // element_bytes
     prefers_half = not target.is_nvidia and channels % line == line // 2
+    if (
+        problem.op in TRANSPOSED_OPS
+        and target.is_nvidia
+        and channels * problem.facts["taps"] <= line // 2
+    ):
+        return line // 4  # The phases of a narrow group have few terms.
     return line if is_fast and is_wide and not prefers_half else line // 2
 
 
@@ -104,7 +116,9 @@ class Implicit(WaveTiles):
                 "wave_tile": (max(m // (2 if across > 1 else 4), ATOM_SIDE), n // across),
                 "stages": 1 if not target.is_nvidia else 3 if is_copied and n != 64 else 2,
                 "vector": vector,
-                "split_k": _splits(problem, target, _blocks(problem, m, n), step),
+                "split_k": _splits(
+                    problem, target, _blocks(problem, m, n), step, is_small=m * n <= 64 * 64
+                ),
                 "assume": boldest_assumption(problem, step),
                 "dies": target.dies,
                 "band": USUAL_BAND if is_large else 1,
@@ -150,6 +164,11 @@ class Implicit(WaveTiles):
     def splits_are_few(self, target: Target) -> Iterator[str]:
         if self.split_k > MOST_SPLITS:
             yield f"split_k is {self.split_k}, but the most is {MOST_SPLITS}"
+
+    @advice
+    def phases_share_a_launch(self, target: Target) -> Iterator[str]:
+        if self.runs_by_phases and has_stride(self.problem):
+            yield "with specialize none and split_k 1, all phases would take one launch"
 
     @advice
     def tile_is_filled(self, target: Target) -> Iterator[str]:

@@ -215,23 +215,16 @@ class Patch(Patches):
         return 4 * math.ceil(self.chunks / 4) + 1
 
     @constant
-    def stages_sums(self) -> bool:
-        """Whether they are finished as they leave, so that steps read their tensors in runs."""
-        return reads_by_element(self.problem)
-
-    @property
-    def staged_dtype(self) -> str:
-        return "fp32" if self.stages_sums else self.output_dtype
-
-    @constant
-    def store_batch(self) -> int:
-        """Runs that a thread finishes at a time."""
-        each = math.prod(self.tile) * self.filters / (self.vector * NARROWEST_WAVE * self.waves)
-        return min(math.ceil(each), 4) if self.stages_sums else 1
+    def element_batch(self) -> int:
+        """Runs that a thread loads at a time, if a step reads a tensor by the element."""
+        each = math.ceil(
+            math.prod(self.tile) * self.filters / (self.vector * NARROWEST_WAVE * self.waves)
+        )
+        return math.ceil(each / math.ceil(each / 8)) if reads_by_element(self.problem) else 0
 
     @constant
     def result_pitch(self) -> int:
-        return math.ceil(self.filters * ELEMENT_BYTES[self.staged_dtype] / CHUNK_BYTES) | 1
+        return math.ceil(self.filters * self.output_bytes / CHUNK_BYTES) | 1
 
     @constant
     def column_parts(self) -> int:

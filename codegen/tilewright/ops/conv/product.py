@@ -44,6 +44,10 @@ class ChannelsLast(NamedTuple):
         return cls(*(layout_of(problem, fact).endswith("c") for fact in facts))
 
 
+def has_stride(problem: Problem) -> bool:
+    return any(x != "1" for x in problem.settings["stride"].split("x"))
+
+
 def weights_lie_along_terms(problem: Problem) -> bool:
     """Of the second operand, whatever that is."""
     if problem.op == "conv_bwd_weight":

@@ -20,6 +20,6 @@ def reads_by_element(problem: Problem) -> bool:
     return any(step in BY_ELEMENT for step in steps_of(problem))
 
 
-def has_costly_step(problem: Problem) -> bool:
+def has_long_step(problem: Problem) -> bool:
     """Whether one takes many registers for each result."""
-    return any(step in (*LONG, *BY_ELEMENT) for step in steps_of(problem))
+    return any(step in LONG for step in steps_of(problem))

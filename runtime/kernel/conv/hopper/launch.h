@@ -3,6 +3,7 @@
 #define TW_KERNEL_CONV_HOPPER_LAUNCH_H
 
 #include "kernel/conv/hopper/pipeline.h"
+#include "kernel/conv/repack.h"
 #include "tile/arch/hopper/host.h"
 
 /* An operand that the TMA reads in boxes: `layers` matrices, of `rows` by `terms`. */
@@ -28,12 +29,12 @@ static inline tw_matrices tw_weight_matrices(tw_pipeline p, const tw_task *task)
                                       c->filters,
                                       terms,
                                       c->k / terms,
-                                      p.transposed_n ? c->filters : terms,
+                                      p.transposed_n ? tw_repacked_pitch(c->filters) : terms,
                                       (int64_t)terms * c->filters};
         own = gradient;
     } else if (p.has_phases) { /* A copy has the channels moved from the outside to the inside. */
         const tw_tensor *weights = &task->inputs[1];
-        const int64_t scale = p.transposed_n ? 1 : c->group_channels;
+        const int64_t scale = p.transposed_n ? 1 : tw_repacked_pitch(c->group_channels);
         own.layers = (int)(weights->strides[0] / c->n);
         own.pitch = p.transposed_n ? weights->strides[0] : weights->strides[1] * scale;
         own.layer_pitch = weights->strides[weights->rank - 1] * scale;
@@ -90,13 +91,14 @@ static inline tw_status tw_map_windows(tw_pipeline p, tw_pipeline_args *args)
                          c->is_weight_gradient ? TW_SLAB : args->pixel_rows);
 }
 
-static inline tw_status tw_map_output(tw_pipeline p, tw_pipeline_args *args)
+/* For a tensor that is laid out as a packed output is. */
+static inline tw_status tw_map_like_output(tw_pipeline p, CUtensorMap *map, const void *base,
+                                           int filters, int pixels)
 {
     tw_map_shape shape = tw_map_row(2, p.conv.n);
     tw_map_add_axis(&shape, p.conv.m, p.conv.n);
     tw_map_add_axis(&shape, p.conv.groups, (int64_t)p.conv.m * p.conv.n);
-    return tw_map_boxes(&args->output_map, args->conv.output, shape, p.swapped ? TW_SLAB : p.strip,
-                        p.swapped ? p.strip : 16, 1);
+    return tw_map_boxes(map, base, shape, filters, pixels, 1);
 }
 
 /* The pixels of a line. */
@@ -164,7 +166,12 @@ static inline tw_status tw_pipeline_launch(tw_entry entry, tw_pipeline p, const 
                         args.weight_rows / p.cluster) ||
         (p.axes == 0 ? tw_map_matrices(p, &args.pixel_map, pixels, p.transposed_m, args.pixel_rows)
                      : tw_map_windows(p, &args)) ||
-        (tw_stores_by_tma(p) && tw_map_output(p, &args)))
+        (tw_stores_by_tma(p) &&
+         tw_map_like_output(p, &args.output_map, conv.output, p.swapped ? TW_SLAB : p.strip,
+                            p.swapped ? p.strip : 16)) ||
+        (p.element_stages &&
+         tw_map_like_output(p, &args.element_map, tw_element_tensor(&conv.epilogue),
+                            tw_element_box(p), TW_SLAB)))
         return TW_UNSUPPORTED;
     tw_grid grid = each;
     grid.blocks =

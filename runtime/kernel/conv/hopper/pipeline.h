@@ -28,12 +28,13 @@ typedef struct tw_pipeline {
     int pixel_buffers;
     int strip, strip_buffers; /* Columns of a slab that leave through shared memory at a time. */
     bool is_drained;          /* Whether they pass through it as sums, and else as results. */
+    int element_stages;       /* That follow a job's steps. See elements.h. */
     bool has_phases;          /* Whether it is of a transposed convolution. */
     int bundle;               /* Groups whose weights' gradients are cut out of one product. */
 } tw_pipeline;
 
 typedef struct tw_pipeline_args {
-    CUtensorMap pixel_map, weight_map, output_map;
+    CUtensorMap pixel_map, weight_map, output_map, element_map;
     tw_product_args conv;
     /* The rows of the product come in lines, `pitch` apart, whose first `line` are pixels. A line
      * is one along W, a whole plane if that is read in place, or a tap of the weights' gradient. */
@@ -87,6 +88,12 @@ TW_HOST_DEVICE tw_cut tw_cut_products(tw_pipeline p)
     cut.is_whole =
         !p.conv.is_batched && !(p.has_phases ? p.conv.has_output_view : tw_sums_windows(p));
     return cut;
+}
+
+/* The filters in a box of a step's tensor, which is as wide as a swizzle. */
+TW_HOST_DEVICE int tw_element_box(tw_pipeline p)
+{
+    return tw_min(p.tile_n & -p.tile_n, 64);
 }
 
 /* A phase may have no taps, and a split of a phase or of a gradient no terms. */
@@ -151,6 +158,14 @@ TW_DEVICE void tw_release_stage(tw_pipeline p, tw_pipeline_memory at, uint32_t s
         tw_mbarrier_arrive_in(at.empty + stage * TW_MBARRIER_BYTES, lane);
 }
 
+/* For the producer: waits for the ring's stage to be free, and returns the barrier for its loads.
+ */
+TW_DEVICE uint32_t tw_claim_stage(tw_pipeline_memory at, tw_ring ring)
+{
+    tw_mbarrier_wait_or_trap(at.empty + ring.at * TW_MBARRIER_BYTES, ring.parity);
+    return at.full + ring.at * TW_MBARRIER_BYTES;
+}
+
 #define TW_EACH_JOB(number, p)                                                             \
     for (uint32_t number = tw_self().block / (p).cluster; number < (p).conv.schedule.jobs; \
          number += tw_grid_blocks() / (p).cluster)
@@ -165,7 +180,8 @@ TW_DEVICE tw_job tw_pipeline_job(tw_pipeline p, const tw_pipeline_args *args, ui
     if (p.has_phases) {
         /* Phases differ in their work, so a block takes another on each lap of the grid. */
         const uint32_t lap = (number - (uint32_t)job.group) / (tw_grid_blocks() / p.cluster);
-        job = tw_job_of_phase(&args->phases, job, p.conv.has_output_view ? job.group + lap : 0);
+        uint32_t phase = p.conv.has_output_view ? job.group + lap : 0;
+        job = tw_take_phase(&args->phases, job, &phase), job.group = 0;
         const int loads =
             tw_phase_of(&args->phases, job).taps / p.reuse * (int)args->channel_steps.value;
         each = loads / p.conv.splits, over = loads % p.conv.splits;

@@ -2,7 +2,7 @@
 #ifndef TW_KERNEL_CONV_HOPPER_PRODUCER_H
 #define TW_KERNEL_CONV_HOPPER_PRODUCER_H
 
-#include "kernel/conv/hopper/pipeline.h"
+#include "kernel/conv/hopper/elements.h"
 
 /* A step of so many rows of a matrix. Each of `blocks` in a cluster fetches a part for them all. */
 TW_DEVICE void tw_load_matrix(const CUtensorMap *map, bool transposed, int rows, int blocks,
@@ -47,13 +47,6 @@ TW_DEVICE tw_corner tw_corner_at(const tw_image *image, tw_divisor pitch, int ou
     return corner;
 }
 
-/* Waits for the ring's stage to be free, and returns the barrier for its loads. */
-TW_DEVICE uint32_t tw_claim_stage(tw_pipeline_memory at, tw_ring ring)
-{
-    tw_mbarrier_wait_or_trap(at.empty + ring.at * TW_MBARRIER_BYTES, ring.parity);
-    return at.full + ring.at * TW_MBARRIER_BYTES;
-}
-
 /* A job whose sum runs over channels, within taps. In the weights' gradient of planes that are read
  * in place, pixels and images stand for those. */
 TW_DEVICE void tw_produce_taps(tw_pipeline p, const tw_pipeline_args *args, tw_pipeline_memory at,
@@ -71,8 +64,7 @@ TW_DEVICE void tw_produce_taps(tw_pipeline p, const tw_pipeline_args *args, tw_p
         const uint32_t pixels = at.pixels + pixel_ring->at * tw_pixel_bytes(p);
         TW_EACH (i, p.reuse) {
             const uint32_t full = tw_claim_stage(at, *ring);
-            const int layer =
-                p.has_phases ? way.offset - i * (int)args->phases.w.stride.value : tap + i;
+            const int layer = p.has_phases ? way.offset - i * args->phases.w.period : tap + i;
             if (tw_elect()) {
                 const int rows = args->weight_rows + (i == 0 ? args->pixel_rows : 0);
                 tw_mbarrier_expect(full, rows * TW_ROW_BYTES);
@@ -134,10 +126,13 @@ TW_DEVICE void tw_produce(tw_pipeline p, const tw_pipeline_args *args, tw_pipeli
     ring.parity = 1; /* On the first lap every stage is free. */
     TW_EACH_JOB (number, p) {
         const tw_job job = tw_pipeline_job(p, args, number);
+        if (job.end - job.first > p.pixel_buffers)
+            tw_prefetch_elements(p, args, job);
         if (tw_sums_windows(p))
             tw_produce_windows(p, args, at, job, &ring);
         else
             tw_produce_taps(p, args, at, job, &ring, &pixel_ring);
+        tw_produce_elements(p, args, at, job, &ring);
     }
     /* Watches the last steps too, and lets the block outlive what its peer still sends to it. */
     for (int s = 0; s < p.stages; ++s) {

@@ -1,4 +1,4 @@
-/* The ways for a consumer of the Hopper pipeline to write a slab: 64 rows and `columns` columns of
+/* Two ways for a consumer of the Hopper pipeline to write a slab: 64 rows and `columns` columns of
  * wgmma's result. Its first is at `m` and `n` of the job that they are given. */
 #ifndef TW_KERNEL_CONV_HOPPER_STORE_H
 #define TW_KERNEL_CONV_HOPPER_STORE_H
@@ -13,6 +13,12 @@ TW_DEVICE int tw_sum_pixel(tw_pipeline p, int i)
 TW_DEVICE int tw_sum_filter(tw_pipeline p, int i)
 {
     return p.swapped ? tw_wgmma_row(i) : tw_wgmma_column(i);
+}
+
+TW_DEVICE tw_job tw_slab_of(tw_pipeline p, tw_job job, int slab)
+{
+    job.m += p.swapped ? 0 : slab * TW_SLAB, job.n += p.swapped ? slab * TW_SLAB : 0;
+    return job;
 }
 
 /* A place in the sink. One that does not exist borrows a neighbour's, so it can still be read. */
@@ -49,44 +55,29 @@ TW_DEVICE tw_result tw_result_at(tw_pipeline p, const tw_pipeline_args *args, tw
     return result;
 }
 
-/* Starts the tensors that steps read by the element on their way, for a whole tile. */
-TW_DEVICE void tw_prefetch_steps(tw_pipeline p, const tw_pipeline_args *args, const tw_sink *sink,
-                                 tw_job job)
+/* The steps that are applied where the sums lie. Later ones wait for a tensor's elements. In a
+ * drain, the earlier ones wait too, or the registers would run out. */
+TW_DEVICE int tw_early_steps(tw_pipeline p, const tw_epilogue *epilogue)
 {
-    const int team = TW_WARPGROUP * p.consumers / p.turns, member = (int)tw_self().id % team;
-    const int run = 64 / TW_BYTES_OF(sink->epilogue.dtype);
-    const int lines = p.channels_last ? p.tile_m : p.tile_n;
-    const int runs = tw_ceil_div(p.channels_last ? p.tile_n : p.tile_m, run);
-    TW_KEEP_ROLLED
-    for (int item = member; item < lines * runs; item += team) {
-        const int line = item / runs, along = item % runs * run;
-        const tw_result at = tw_result_at(p, args, job, p.channels_last ? line : along,
-                                          p.channels_last ? along : line);
-        const int64_t offset = tw_run_at(sink, at.pixel, at.filter, 1).offset;
-        tw_epilogue left = sink->epilogue;
-        TW_EACH (s, sink->epilogue.count) {
-            if (TW_STEP_IS(TW_FIRST_STEP(left.steps), TW_STEPS_BY_ELEMENT))
-                tw_prefetch(tw_address(TW_FORMAT(left.dtype, 1), left.tensors[0], offset));
-            left = tw_later_steps(left);
-        }
-    }
+    const int first = tw_first_by_element(epilogue);
+    return p.element_stages ? first : p.is_drained && first < epilogue->count ? 0 : epilogue->count;
 }
 
-/* Ahead of any store, so that the loads overlap. */
+/* Those come ahead of any store, so that their loads overlap. */
 TW_DEVICE void tw_finish_slab(tw_pipeline p, const tw_pipeline_args *args, const tw_sink *sink,
                               tw_job job, float *sums, int columns)
 {
     TW_EACH (i, columns / 2) {
         const tw_result at = tw_result_at(p, args, job, tw_sum_pixel(p, i), tw_sum_filter(p, i));
-        tw_apply(&sink->epilogue, tw_run_at(sink, at.pixel, at.filter, 1), sums + i);
+        tw_apply_steps(&sink->epilogue, 0, tw_early_steps(p, &sink->epilogue),
+                       tw_run_at(sink, at.pixel, at.filter, 1), NULL, sums + i);
     }
 }
 
 /* From the registers, 1 or 2 at a time: for partial sums, and where no shared memory is left. */
 TW_DEVICE void tw_store_scattered(tw_pipeline p, const tw_pipeline_args *args, const tw_sink *sink,
-                                  tw_job job, float *sums, int columns, int lanes)
+                                  tw_job job, const float *sums, int columns, int lanes)
 {
-    tw_finish_slab(p, args, sink, job, sums, columns);
     TW_UNROLL
     for (int i = 0; i < columns / 2; i += lanes) {
         const tw_result at = tw_result_at(p, args, job, tw_sum_pixel(p, i), tw_sum_filter(p, i));
@@ -115,9 +106,8 @@ TW_DEVICE void tw_team_barrier(tw_pipeline p, int consumer)
  * consumer's buffers is next. */
 TW_DEVICE void tw_store_staged(tw_pipeline p, const tw_pipeline_args *args, tw_pipeline_memory at,
                                const tw_sink *sink, tw_job job, tw_ring *ring, int warp,
-                               float *sums, int columns)
+                               const float *sums, int columns)
 {
-    tw_finish_slab(p, args, sink, job, sums, columns);
     const bool transposed = tw_stages_transposed(p), by_tma = tw_stores_by_tma(p);
     const int team = transposed ? TW_WARPGROUP : 32, consumer = warp / 4;
     const int lines = transposed ? p.strip : 16, line_bytes = 2 * (transposed ? TW_SLAB : p.strip);
@@ -171,76 +161,6 @@ TW_DEVICE void tw_store_staged(tw_pipeline p, const tw_pipeline_args *args, tw_p
                                  tw_run_at(sink, to.pixel, to.filter, 8).offset,
                              eight.word, sizeof eight);
         }
-    }
-}
-
-/* Where a sum lies in half a strip. Pieces of 16 bytes change places within their line, so that
- * neither wgmma's order nor that of the runs meets one bank twice. */
-TW_DEVICE int tw_drained_place(bool transposed, int length, uint32_t line, uint32_t along)
-{
-    const uint32_t piece = along / 4;
-    const uint32_t turn =
-        transposed ? (line & 6) | piece / 8 : (line % 4 * 2 | line % 2) % (length / 4);
-    return (int)(line * length + (piece ^ turn) * 4 + along % 4);
-}
-
-/* For any other results, and for steps that read a tensor by the element. The sums themselves go
- * through shared memory, half a strip at a time, and are finished in runs along the output. */
-TW_DEVICE void tw_store_drained(tw_pipeline p, const tw_pipeline_args *args, tw_pipeline_memory at,
-                                const tw_sink *sink, tw_job job, int warp, const float *sums,
-                                int columns, int lanes)
-{
-    const bool transposed = tw_stages_transposed(p);
-    const int team = transposed ? TW_WARPGROUP : 32, member = (int)tw_self().id % team;
-    const int width = p.strip / 2, team_row = transposed ? 0 : warp % 4 * 16;
-    const int lines = transposed ? width : 16, length = transposed ? TW_SLAB : width;
-    const int runs = length / lanes, passes = tw_ceil_div(lines * runs, team);
-    float *const buffer =
-        tw_shared_sums(at.strips + warp / 4 * tw_strip_bytes(p)) + team_row * width;
-
-    TW_UNROLL
-    for (int column = 0; column < columns; column += width) {
-        tw_team_barrier(p, warp / 4); /* The buffer's last contents have left. */
-        TW_EACH (i, width / 4) {
-            const float *two = sums + column / 2 + 2 * i;
-            const int row = tw_wgmma_row(2 * i) - team_row, own = tw_wgmma_column(2 * i);
-            const uint32_t words[4] = {tw_bits_of(two[0]), tw_bits_of(two[1])};
-            if (!transposed)
-                tw_raw_store(buffer + tw_drained_place(false, length, row, own), words, 8);
-            TW_EACH (k, transposed ? 2 : 0)
-                buffer[tw_drained_place(true, length, own + k, row)] = two[k];
-        }
-        tw_team_barrier(p, warp / 4); /* They are whole. */
-
-        /* All are finished before any is stored, so that their loads overlap. */
-        float results[TW_SLAB / 4];
-        TW_EACH (stores, 2)
-            TW_EACH (pass, passes) {
-                const int line = pass * (team / runs) + member / runs,
-                          along = member % runs * lanes;
-                const bool is_in_strip = (pass + 1) * team <= lines * runs || line < lines;
-                const int row = (transposed ? along : line) + team_row,
-                          across = (transposed ? line : along) + column;
-                const tw_result to =
-                    tw_result_at(p, args, job, p.swapped ? across : row, p.swapped ? row : across);
-                const int filter = p.channels_last ? to.filter / lanes * lanes : to.filter;
-                const tw_run run = tw_run_at(sink, to.pixel, filter, lanes);
-                float *const own = results + pass * lanes;
-                if (stores) {
-                    if (to.exists && is_in_strip)
-                        tw_run_store(sink->epilogue.dtype, sink->base, run, own);
-                    continue;
-                }
-                TW_EACH (piece, tw_ceil_div(lanes, 4)) {
-                    const tw_format format = TW_FORMAT(TW_FP32, tw_min(lanes, 4));
-                    const int place = tw_drained_place(transposed, length, is_in_strip ? line : 0,
-                                                       along + 4 * piece);
-                    const tw_wide four = tw_wide_load(format, buffer + place, 1, lanes);
-                    TW_EACH_PART (k, format)
-                        own[4 * piece + k] = four.part[k];
-                }
-                tw_apply(&sink->epilogue, run, own);
-            }
     }
 }
 

@@ -178,6 +178,13 @@ TW_DEVICE void tw_tma_load(uint32_t to, const CUtensorMap *map, uint32_t barrier
                      : "memory");
 }
 
+/* Brings a box as far as the L2 cache. */
+TW_DEVICE void tw_tma_prefetch_box(const CUtensorMap *map, int x, int y, int z)
+{
+    asm volatile("cp.async.bulk.prefetch.tensor.3d.L2.global [%0, {%1, %2, %3}];" ::"l"(map),
+                 "r"(x), "r"(y), "r"(z));
+}
+
 /* Loads one tap of a run of outputs, wrapping over rows and images, with zeros for padding.
  * `corner` is where the first output's window starts, and `tap` is measured from there. */
 TW_DEVICE void tw_tma_load_im2col(int axes, uint32_t to, const CUtensorMap *map, uint32_t barrier,
@@ -282,6 +289,19 @@ TW_DEVICE void tw_store_matrices(bool transpose, uint32_t row, const uint32_t *p
         asm volatile("stmatrix.sync.aligned.m8n8.x4.shared.b16 [%0], {%1, %2, %3, %4};" ::"r"(row),
                      "r"(pairs[0]), "r"(pairs[1]), "r"(pairs[2]), "r"(pairs[3])
                      : "memory");
+}
+
+/* The reverse. */
+TW_DEVICE void tw_load_matrices(bool transpose, uint32_t row, uint32_t *pairs)
+{
+    if (transpose)
+        asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];"
+                     : "=r"(pairs[0]), "=r"(pairs[1]), "=r"(pairs[2]), "=r"(pairs[3])
+                     : "r"(row));
+    else
+        asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
+                     : "=r"(pairs[0]), "=r"(pairs[1]), "=r"(pairs[2]), "=r"(pairs[3])
+                     : "r"(row));
 }
 
 TW_DEVICE tw_vec tw_load_shared_16(uint32_t from)
