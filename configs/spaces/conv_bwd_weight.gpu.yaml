@@ -24,5 +24,5 @@ kernels:
   - &wide {<<: *known, block_tile: {m: [128, 256], n: 128}, wave_tile: 64x64, split_k: [1, 2, 4, 8, 16, 32, 64]}
   - {<<: *wide, block_tile: {m: [192, 128], n: 64}, wave_tile: 64x32, split_k: [8, 32, 64, 128, 256]}
   - {<<: *wide, block_tile: {m: 64, n: [64, 32]}, wave_tile: 32x32, split_k: [1, 4, 16, 64, 256]}
-  - {<<: *known, sum_bits: 64, stages: 2, block_tile: [128x64x32, 128x128x32], wave_tile: 64x32,
-     split_k: [4, 7, 14, 22, 29, 44]}
+  - {<<: *known, sum_bits: 64, stages: 2, block_tile: [64x64x32, 128x64x32], wave_tile: [32x32, 64x32],
+     split_k: [4, 7, 11, 14, 18, 29]}

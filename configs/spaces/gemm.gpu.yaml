@@ -9,8 +9,9 @@ kernels:
   - {<<: *pair, open_tiles: 2, split_k: 1, tile: [128x160, 128x192], stages: 5}
   - {<<: *pair, tile: 128x64, stages: 8}
   - {<<: *pair, tile: 128x192, stages: 5, split_k: 1}
+  - {<<: *pair, row_axis: 2, tile: 128x256, stages: 4, split_k: 1}
   # For batches of small products.
-  - {<<: *pair, consumers: 1, multicast: 1, split_k: 1, tile: [64x64, 64x128, 64x208], stages: 2, blocks: [2, 4]}
+  - {<<: *pair, consumers: 1, multicast: 1, split_k: 1, tile: [64x64, 64x128], stages: 2, blocks: [2, 3]}
   # For few rows, as in decoding.
   - &alone {<<: *pair, consumers: 1, multicast: 1, tile: [64x32, 64x64], stages: 12}
   - {<<: *alone, row_axis: 2, tile: [16x64, 16x128, 32x64, 32x128], stages: 10, split_k: [1, 2, 4, 8]}

@@ -34,6 +34,7 @@
     X(PHASES)       /* That have taps. */ \
     X(PHASE_REACH)  /* Bounds the padding and the window that all phases have between them. */ \
     X(FILTER_RUN)   /* Like VECTOR_RUN, for the filters in a transposed convolution's weights. */ \
+    X(WEIGHT_TAPS)  /* Its taps, of all phases. */ \
     X(LINE_WEIGHTS) /* Its filters of a group, times its window's width. */ \
     X(LINE_OVERLAP) /* The earlier inputs along W whose windows reach into an input's own. It is \
                        vast with both a stride and a dilation. */ \

@@ -162,6 +162,7 @@ static void set_joint_facts(tw_task *task)
         const bool interleaves = stride > 1 && p->dilation[axis] > 1 && p->window[axis] > 1;
         facts[TW_FACT_LINE_OVERLAP] = interleaves ? INT32_MAX : extent; /* The last axis is W. */
     }
+    facts[TW_FACT_WEIGHT_TAPS] = task->inputs[1].strides[0] / task->inputs[1].shape[1];
     facts[TW_FACT_LINE_WEIGHTS] = task->inputs[1].shape[1] * p->window[task->axes - 1];
     facts[TW_FACT_FILTER_RUN] = tw_run_along(&task->inputs[1], 1, 1, task->inputs[1].shape[1]);
 }

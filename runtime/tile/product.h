@@ -22,8 +22,9 @@ TW_DEVICE int tw_input_origin(const tw_product_args *args, int group)
 
 TW_DEVICE int tw_weight_origin(const tw_product_args *args, int group)
 {
-    return args->is_batched ? group * args->weight_matrix_pitch
-                            : group * args->n * args->filter_pitch;
+    return args->is_batched
+               ? group * args->weight_matrix_pitch
+               : group * args->n * (args->has_weights_in_place ? args->k : args->filter_pitch);
 }
 
 TW_DEVICE tw_map tw_output_rows(const tw_product_args *args, int first)
@@ -120,7 +121,7 @@ TW_DEVICE tw_product tw_product_of(const tw_product_args *args, tw_job job)
 {
     const tw_format format = TW_FORMAT(args->dtype, 1);
     const tw_image *image = &args->image;
-    const bool is_gemm = args->is_gemm;
+    const bool is_gemm = args->is_gemm, in_place = args->has_weights_in_place;
     const bool runs_along_channels =
         is_gemm || image->channels_are_inner || (image->is_masked && args->taps == 1);
     const tw_product product = {
@@ -132,9 +133,12 @@ TW_DEVICE tw_product tw_product_of(const tw_product_args *args, tw_job job)
          args->input_has_channels_last, runs_along_channels ? args->channel_run : 1,
          args->is_small},
         {tw_address(format, args->weights, tw_weight_origin(args, job.group)), args->dtype, image,
-         tw_strided_map(job.n, args->n, args->filter_pitch),
-         tw_strided_map(0, job.end, is_gemm ? args->weight_channel_pitch : 1),
-         !is_gemm || image->channels_are_inner, args->channel_run, args->is_small},
+         tw_strided_map(job.n, args->n, in_place ? 1 : args->filter_pitch),
+         tw_strided_map(0, job.end,
+                        is_gemm    ? args->weight_channel_pitch
+                        : in_place ? args->n
+                                   : 1),
+         !in_place && (!is_gemm || image->channels_are_inner), args->channel_run, args->is_small},
         tw_split_sink(args, job)};
     return product;
 }

@@ -50,7 +50,8 @@ typedef struct tw_product_args {
     int channel_run; /* Known: a power of two that divides each run of terms, such as a tap's. */
     bool is_small;   /* Known: no tensor reaches 2 GiB. */
     bool is_gemm, is_batched, is_weight_gradient; /* Known. */
-    int length, tile; /* For a cut that a kernel works out as it launches. */
+    bool has_weights_in_place; /* Known: those of a pointwise transposed convolution. */
+    int length, tile;          /* For a cut that a kernel works out as it launches. */
     tw_schedule schedule;
     tw_schedule turns; /* For a kernel whose jobs are split into turns, and those into digits. */
     int input_matrix_pitch, weight_matrix_pitch, output_matrix_pitch;

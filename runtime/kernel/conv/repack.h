@@ -99,7 +99,9 @@ TW_DEVICE void tw_repack_thread(tw_repack_args args, tw_thread self)
 static inline tw_repack tw_repack_of_images(const tw_tensor *tensor, int layout)
 {
     const int channels = (int)tensor->shape[1];
-    const int positions = (int)(tw_tensor_elements(tensor) / (tensor->shape[0] * channels));
+    int positions = 1;
+    for (int axis = 2; axis < tensor->rank; ++axis)
+        positions *= (int)tensor->shape[axis];
     const bool is_in_order = tw_is_channels_last(layout) || (positions == 1 && channels % 8 == 0);
     return tw_repack_of(is_in_order ? 0 : tensor->shape[0], channels, positions);
 }

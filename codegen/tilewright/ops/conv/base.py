@@ -54,7 +54,12 @@ class _Family(Kernel):
     @property
     def runs_by_phases(self) -> bool:
         """Whether it is launched for each phase, as a forward convolution."""
-        return self.is_transposed and not self.merges_phases
+        return self.is_transposed and not (self.merges_phases or self.has_weights_in_place)
+
+    @property
+    def has_weights_in_place(self) -> bool:
+        """Whether it reads those of a pointwise transposed convolution without a copy."""
+        return False
 
     @property
     def merges_phases(self) -> bool:
@@ -313,6 +318,7 @@ class ConvKernel(_Family):
         last, is_view = self.channels_last, self.has_output_view
         return [
             {"dtype": "DTYPE", "is_gemm": self.is_gemm},
+            {"has_weights_in_place": self.has_weights_in_place},
             {"splits": self.splits, "has_turned_splits": self.has_turned_splits},
             {"is_batched": self.is_batched, "is_weight_gradient": self.is_weight_gradient},
             {"input_has_channels_last": last.input, "output_has_channels_last": last.output},

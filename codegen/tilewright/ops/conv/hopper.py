@@ -32,8 +32,9 @@ LONGEST_HALO = 32
 MOST_BLOCKS = 1024
 # How far a window may reach beyond a tensor, by the number of axes: they share 16 bits.
 FARTHEST_CORNER = {1: 2**15 - 1, 2: 127, 3: 15}
-# Candidates this much slower than the best, by the model, are not worth compiling.
-WORTH_TRYING = 1.12
+# Candidates this much slower than the best, by the model, are not worth compiling. It knows
+# less of the weights' gradient.
+WORTH_TRYING = {False: 1.12, True: 1.35}
 
 
 def _stored_run(problem: Problem) -> str:
@@ -348,5 +349,7 @@ class Hopper(ConvKernel):
     @advice
     def is_near_the_best_estimate(self, target: Target) -> Iterator[str]:
         best = cycles(likely_best_shape(self.problem, self.vector), self.problem)
-        if (ratio := cycles(self.shape, self.problem) / max(best, 1)) > WORTH_TRYING:
+        if (ratio := cycles(self.shape, self.problem) / max(best, 1)) > WORTH_TRYING[
+            self.op == "conv_bwd_weight"
+        ]:
             yield f"it should take {ratio:.1f} times as long as the best shape"

@@ -40,14 +40,10 @@ class Overlap(WaveTiles):
     @classmethod
     def misfit(cls, problem: Problem, target: Target) -> str | None:
         facts = problem.facts
+        is_pointwise = facts["weight_taps"] == 1 and facts["dense_output"]
         if facts["n"] >= FEW_FILTERS or facts["line_weights"] > MOST_COLUMNS:
-            return (
-                f"it is for under {FEW_FILTERS} filters, and {MOST_COLUMNS} with their taps along W"
-            )
-        if (
-            facts["group_channels"] < FEW_FILTERS
-            or facts["line_weights"] == facts["n"] * facts["dense_output"]
-        ):
+            return f"it is for under {FEW_FILTERS} filters, of {MOST_COLUMNS} taps along W in all"
+        if facts["group_channels"] < FEW_FILTERS or is_pointwise:
             return "it needs channels to sum over, and a window or a stride"
         return None
 

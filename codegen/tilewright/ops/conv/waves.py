@@ -54,7 +54,9 @@ def input_run(problem: Problem, *, knows_window: bool) -> str | None:
 
 def widest_load(problem: Problem) -> int:
     """In elements."""
-    facts = filter(None, (input_run(problem, knows_window=True), "weight_run"))
+    in_place = problem.facts["weight_taps"] == 1 and problem.facts["dense_output"]
+    runs = (input_run(problem, knows_window=True), "weight_run", "filter_run" if in_place else None)
+    facts = filter(None, runs)
     widest = CHUNK_BYTES // ELEMENT_BYTES[problem.settings["dtype"]]
     return math.gcd(widest, *(problem.facts[fact] for fact in facts))
 
@@ -138,6 +140,11 @@ class WaveTiles(ConvKernel):
         return super().is_small or self.assume != Assumption.NOTHING
 
     @property
+    def has_weights_in_place(self) -> bool:
+        is_lone = self.is_transposed and self.knows_window and not self.has_output_view
+        return is_lone and self.facts["taps"] == 1
+
+    @property
     def has_turned_splits(self) -> bool:
         return self.is_weight_gradient
 
@@ -153,13 +160,14 @@ class WaveTiles(ConvKernel):
             along, across = (width, 1) if along_k else (1, width)
             return Operand(rows, rows // self.wave_tile[axis], along, across)
 
+        along_k = weights_lie_along_terms(self.problem) and not self.has_weights_in_place
         return (
             operand(
                 0,
                 along_k=self.channels_last.input != self.is_weight_gradient,
                 width=self.input_vector,
             ),
-            operand(1, along_k=weights_lie_along_terms(self.problem), width=self.vector),
+            operand(1, along_k=along_k, width=self.vector),
         )
 
     @property
@@ -171,8 +179,11 @@ class WaveTiles(ConvKernel):
 
     def needs(self) -> Iterator[Need]:
         yield from super().needs()
+        if self.has_weights_in_place:
+            yield from (Need("weight_taps", Relation.IS, 1), Need("dense", Relation.IS, 1))
         if self.vector > 1:
-            for fact in filter(None, (self.input_run, "weight_run")):
+            weight_run = "filter_run" if self.has_weights_in_place else "weight_run"
+            for fact in filter(None, (self.input_run, weight_run)):
                 yield Need(fact, Relation.MULTIPLE_OF, self.vector)
         if self.assume != Assumption.NOTHING:
             yield Need("tensor_reach", Relation.AT_MOST, small_reach(self.problem))
