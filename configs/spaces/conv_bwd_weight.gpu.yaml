@@ -7,9 +7,11 @@ kernels:
 
   # The result is small and the sum long, so the splits are what fills the chip.
   - {algorithm: hopper, specialize: window}
-  - &shares {algorithm: hopper, specialize: window, consumers: 2, open_tiles: 1, row_axis: 1,
+  - &shares {algorithm: hopper, specialize: window, consumers: 2, open_tiles: 1, row_axis: 1, reuse: 1,
              tile: [128x256, 256x128], stages: 4,
              split_k: [1, 2, 3, 4, 5, 6, 7, 8, 11, 14, 16, 22, 26, 33, 44, 66, 132]}
+  - {<<: *shares, reuse: 3, row_axis: 2, tile: 192x128, stages: 8}
+  - {<<: *shares, reuse: 3, row_axis: 2, consumers: 1, tile: 192x64, stages: [5, 12]}
   - {<<: *shares, tile: [128x192, 256x64], stages: 5}
   - {<<: *shares, tile: 128x128, stages: 6}
   - {<<: *shares, row_axis: 2, tile: 192x256}

@@ -75,7 +75,7 @@ TW_DEVICE tw_real tw_activate(int step, int set, tw_real x)
 #define TW_IS(name) TW_STEP_AMONG(step, 1 << TW_STEP_##name, set)
     const tw_mask is_negative = x < 0.0F;
     if (TW_IS(RELU))
-        return tw_pick(is_negative, tw_splat(0), x);
+        return tw_positive_part(x);
     if (TW_IS(RELU6))
         return tw_clamped(x, 0, 6);
     if (TW_IS(GELU)) {

@@ -269,6 +269,16 @@ TW_DEVICE tw_indices tw_indices_load(tw_format format, const void *from)
 
 #define TW_LANE(wide, lane) ((wide).part[lane])
 
+/* A NaN stays. NVIDIA's chips have one instruction for that. */
+TW_DEVICE tw_real tw_positive_part(tw_real part)
+{
+#ifdef __CUDACC__
+    return tw_raw_extreme_fp32(true, true, part, 0);
+#else
+    return part < 0.0F ? 0 : part;
+#endif
+}
+
 TW_DEVICE tw_real tw_magnitude(tw_real part)
 {
     return __builtin_fabsf(part);

@@ -54,6 +54,14 @@ def hopper(rng: Random, settings: Settings) -> tuple[Settings, Choices]:
     return settings, hopper_knobs(rng, window if window == 1 else window[-1])
 
 
+def lay_out_whole_eights(rng: Random, settings: Settings, taps: int) -> None:
+    """Along W, as reuse in the weights' gradient needs."""
+    dilation, left, right = rng.choice([1, 1, 2]), rng.randrange(taps + 1), rng.randrange(taps + 1)
+    size = rng.choice([24, 40, 64, 72]) + (taps - 1) * dilation - left - right
+    own = {"size": size, "stride": 1, "dilation": dilation, "pad_left": left, "pad_right": right}
+    settings |= {key: [*settings[key][:-1], value] for key, value in own.items()}
+
+
 def hopper_weights(rng: Random, settings: Settings) -> tuple[Settings, Choices]:
     settings, choices = hopper(rng, settings)
     settings["batch"] = min(settings["batch"], 40)
@@ -61,6 +69,10 @@ def hopper_weights(rng: Random, settings: Settings) -> tuple[Settings, Choices]:
         groups = rng.choice([2, 6, 20])
         settings |= {key: groups * rng.choice([4, 8, 24, 72]) for key in ("channels", "filters")}
         settings["groups"] = groups
+    if (taps := int(str(choices["reuse"][-1]))) in (2, 3) and rng.random() < 0.6:
+        lay_out_whole_eights(rng, settings, taps)
+        tiles = [(64 * taps, 64), (64 * taps, 128)]
+        choices = {**choices, "reuse": [taps], "tile": tiles, "row_axis": [1, 2]}
     return settings, {**choices, "split_k": [1, 1, 2, 3, 35]}
 
 

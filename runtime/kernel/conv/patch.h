@@ -38,4 +38,12 @@ TW_DEVICE void tw_chunk_gather(tw_vec *chunk, int i, int count, bool wanted, con
         chunk->word[i / 2 + 1] = loaded.word[1];
 }
 
+/* Neighbouring results, at `place` in shared memory and `offset` in the output. A run that does not
+ * exist has the offset of one that does. */
+typedef struct tw_staged_run {
+    uint32_t place;
+    int64_t offset;
+    bool exists;
+} tw_staged_run;
+
 #endif

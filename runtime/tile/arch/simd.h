@@ -299,6 +299,12 @@ TW_DEVICE tw_indices tw_indices_load(tw_format format, const void *from)
 
 #define TW_LANE(wide, lane) ((wide).part[0][lane])
 
+/* A NaN stays. */
+TW_DEVICE tw_real tw_positive_part(tw_real part)
+{
+    return tw_pick(part < 0.0F, tw_splat(0), part);
+}
+
 TW_DEVICE tw_real tw_magnitude(tw_real part)
 {
     return (tw_real)((tw_int)part & INT32_MAX);

@@ -15,7 +15,6 @@ from tilewright.ops.conv.hopper_shape import (
     SLAB,
     WIDEST_STORE,
     Shape,
-    halo_of,
     is_product_of_planes,
     step_of,
 )
@@ -34,7 +33,7 @@ MOST_BLOCKS = 1024
 FARTHEST_CORNER = {1: 2**15 - 1, 2: 127, 3: 15}
 # Candidates this much slower than the best, by the model, are not worth compiling. It knows
 # less of the weights' gradient.
-WORTH_TRYING = {False: 1.12, True: 1.35}
+WORTH_TRYING, WORTH_TRYING_FOR_WEIGHTS = 1.12, 1.35
 
 
 def _stored_run(problem: Problem) -> str:
@@ -73,7 +72,7 @@ class Hopper(ConvKernel):
             "consumers": best.consumers,
             "open_tiles": best.turns,
             "stages": best.stages,
-            "reuse": best.reuse,
+            "reuse": best.reuse * best.overlap,
             "multicast": best.cluster,
             "blocks": 1,
             "split_k": best.split_k,
@@ -133,7 +132,7 @@ class Hopper(ConvKernel):
 
     @functools.cached_property
     def shape(self) -> Shape:
-        return Shape(
+        plain = Shape(
             pixels=self.tile[0],
             filters=self.tile[1],
             swapped=self.row_axis == 2,
@@ -142,10 +141,9 @@ class Hopper(ConvKernel):
             stages=self.stages,
             cluster=self.multicast,
             split_k=self.split_k,
-            reuse=self.reuse,
-            halo=halo_of(self.problem, self.reuse),
             channels_last=self.channels_last.output,
-        ).storing(self.problem, self.vector)
+        )
+        return plain.reusing(self.problem, self.reuse).storing(self.problem, self.vector)
 
     @property
     def shared_bytes(self) -> int:
@@ -198,7 +196,11 @@ class Hopper(ConvKernel):
             {"axes": axes, "tile_m": "TILE_M", "tile_n": "TILE_N"},
             dict(zip(("transposed_m", "transposed_n"), self.transposed, strict=True)),
             {"swapped": "ROW_AXIS == 2", "consumers": "CONSUMERS", "turns": "OPEN_TILES"},
-            {"stages": "STAGES", "cluster": "MULTICAST", "reuse": "REUSE", "halo": s.halo},
+            {
+                "stages": "STAGES",
+                "cluster": "MULTICAST",
+            },
+            {"reuse": s.reuse, "overlap": s.overlap, "halo": s.halo},
             {"pixel_buffers": s.pixel_buffers, "has_gaps": self.has_gaps},
             {"channels_last": s.channels_last, "strip": s.strip, "strip_buffers": s.strip_buffers},
             {"is_drained": s.is_drained, "element_stages": s.element_stages},
@@ -238,7 +240,7 @@ class Hopper(ConvKernel):
         if self.vector > 1:
             yield Need(_stored_run(self.problem), Relation.MULTIPLE_OF, self.vector)
         if self.split_k > 1:  # No split may be empty.
-            terms = step_of(self.problem) * self.reuse * (self.split_k - 1)
+            terms = step_of(self.problem) * self.shape.reuse * (self.split_k - 1)
             yield Need("k", Relation.AT_LEAST, terms + 1)
         if self.has_gaps:
             yield Need("m", Relation.AT_MOST, MOST_PIXELS_WITH_GAPS)
@@ -299,7 +301,7 @@ class Hopper(ConvKernel):
             return
         if not self.knows_window:
             yield "reuse needs specialize to be window or shape"
-        elif self.vector > 1 and not self.channels_last.output:
+        elif self.vector > 1 and self.shape.reuse > 1 and not self.channels_last.output:
             yield "reuse breaks up the pixels of an output with channels first, so needs vector 1"
         elif self.reuse != w.window or w.stride != 1 or self.shape.halo > LONGEST_HALO:
             yield (
@@ -349,7 +351,6 @@ class Hopper(ConvKernel):
     @advice
     def is_near_the_best_estimate(self, target: Target) -> Iterator[str]:
         best = cycles(likely_best_shape(self.problem, self.vector), self.problem)
-        if (ratio := cycles(self.shape, self.problem) / max(best, 1)) > WORTH_TRYING[
-            self.op == "conv_bwd_weight"
-        ]:
+        ratio = cycles(self.shape, self.problem) / max(best, 1)
+        if ratio > (WORTH_TRYING_FOR_WEIGHTS if self.is_weight_gradient else WORTH_TRYING):
             yield f"it should take {ratio:.1f} times as long as the best shape"

@@ -6,7 +6,14 @@ from enum import StrEnum
 
 from tilewright.ops.conv.hopper import FARTHEST_CORNER, Hopper
 from tilewright.ops.conv.hopper_model import has_whole_slabs, likely_best_shape
-from tilewright.ops.conv.hopper_shape import SLAB, WIDEST_STORE, bundle_of, is_product_of_planes
+from tilewright.ops.conv.hopper_shape import (
+    EIGHT,
+    SHORTEST_LINE,
+    SLAB,
+    WIDEST_STORE,
+    bundle_of,
+    is_product_of_planes,
+)
 from tilewright.ops.conv.product import weights_lie_along_terms
 from tilewright.ops.kernel import Knob, Specialization, knob, rule
 from tilewright.ops.problem import Need, Problem, Relation
@@ -127,6 +134,9 @@ class HopperWeights(Hopper):
         in_place = {"channels": not self.copies_input, "filters": not self.copies_weights}
         for fact in ("plane",) if self.reads_planes else filter(in_place.get, in_place):
             yield Need(fact, Relation.MULTIPLE_OF, PIECE)
+        if self.reuse > 1:
+            yield Need("output_w", Relation.MULTIPLE_OF, EIGHT)
+            yield Need("output_w", Relation.AT_LEAST, SHORTEST_LINE)
 
     @rule
     def operands_suit_the_tma(self, target: Target) -> Iterator[str]:
@@ -141,5 +151,8 @@ class HopperWeights(Hopper):
                 f"the groups that share a slab of {SLAB} have {widths[0]} channels and {widths[1]} "
                 f"filters, but both must be multiples of {PIECE}"
             )
-        if self.reuse > 1:
-            yield f"reuse is {self.reuse}, but must be 1 for the weights' gradient"
+
+    @rule
+    def tile_has_a_slab_for_each_tap(self, target: Target) -> Iterator[str]:
+        if self.reuse > 1 and self.tile[0] != SLAB * self.reuse:
+            yield f"with reuse {self.reuse}, the tile must start with {SLAB * self.reuse}"

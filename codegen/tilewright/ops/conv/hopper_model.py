@@ -1,7 +1,6 @@
 """A rough model of the Hopper pipeline's time, and the shape that it favours."""
 
 import functools
-import itertools
 import math
 from collections.abc import Iterator
 from dataclasses import replace
@@ -9,9 +8,11 @@ from typing import NamedTuple
 
 from tilewright.ops.conv.hopper_shape import (
     CHIP,
+    EIGHT,
     MOST_PIXELS_WITH_GAPS,
     MOST_STAGES,
     ROW_BYTES,
+    SHORTEST_LINE,
     SLAB,
     Shape,
     bundle_of,
@@ -77,7 +78,7 @@ def _step_cycles(shape: Shape, work: Work, steps: int) -> float:
     multiply = max(area / 32, 1.1 * shape.rows / SLAB * (SLAB + shape.columns))
     if shape.sums_in_parts and shape.sharers == 1:  # Nothing multiplies while it adds.
         multiply *= 1.5
-    pixel_rows = (shape.pixels + shape.halo) / shape.reuse
+    pixel_rows = shape.pixel_rows / shape.reuse
     loaded_rows = pixel_rows + shape.filters
     if work.is_ragged:  # Only then does multicast pay.
         loaded_rows = 1.6 * (pixel_rows + shape.filters / shape.cluster)
@@ -106,7 +107,8 @@ def cycles(shape: Shape, problem: Problem) -> float:
     work, items = work_of(problem), problem.facts["output_items"]
     jobs, steps = _tiles(shape, problem) * shape.split_k, math.ceil(work.steps / shape.split_k)
     multiply = steps * _step_cycles(shape, work, steps)
-    stores_a_cycle = 6 if not shape.is_staged else 10 if shape.is_drained else 16
+    drained = 4 if shape.swapped else 10
+    stores_a_cycle = 6 if not shape.is_staged else drained if shape.is_drained else 16
     store = 500 + shape.pixels * shape.filters / stores_a_cycle
     hides_stores = shape.turns > 1 or shape.shares_multiprocessor
     job = max(multiply, store) if hides_stores else multiply + store
@@ -166,19 +168,24 @@ def _splits(shape: Shape, problem: Problem) -> list[int]:
     return [x for x in dict.fromkeys(usual) if problem.facts["k"] > terms * (x - 1)]
 
 
+def _reuses(problem: Problem, pixels: int) -> tuple[int, ...]:
+    """For a tile of so many."""
+    facts, taps = problem.facts, problem.facts["window_w"]
+    if problem.op == "conv_bwd_weight":
+        line = facts["output_w"]
+        can_reuse = pixels == SLAB * taps and line % EIGHT == 0 and line >= SHORTEST_LINE
+    else:  # A batch of more pixels runs in parts.
+        can_reuse = ChannelsLast.of(problem).output and facts["plane"] <= MOST_PIXELS_WITH_GAPS
+        can_reuse &= problem.op not in TRANSPOSED_OPS or bool(facts["dense_output"])
+    can_reuse &= taps > 1 and facts["stride_w"] == 1 and halo_of(problem, taps) <= 16
+    return (1, taps) if can_reuse else (1,)
+
+
 def _usual_shapes(problem: Problem, vector: int) -> Iterator[Shape | None]:
-    facts, last = problem.facts, ChannelsLast.of(problem)
-    is_gradient = problem.op == "conv_bwd_weight"
-    # A batch of more pixels runs in parts.
-    can_reuse = last.output and facts["stride_w"] == 1 and facts["plane"] <= MOST_PIXELS_WITH_GAPS
-    can_reuse &= problem.op not in TRANSPOSED_OPS or bool(facts["dense_output"])
-    reuses = {
-        1,
-        facts["window_w"] if can_reuse and halo_of(problem, facts["window_w"]) <= 16 else 1,
-    }
+    last, is_gradient = ChannelsLast.of(problem), problem.op == "conv_bwd_weight"
     arrangements = (*_USUAL, *(_SHARED if is_gradient or is_fp8(problem) else ()))
     arrangements += _NARROW if problem.op in TRANSPOSED_OPS else ()
-    for each, reuse in itertools.product(arrangements, reuses):
+    for each, reuse in ((x, reuse) for x in arrangements for reuse in _reuses(problem, x.pixels)):
         # Transposed operands come in whole slabs.
         cuts_m = each.pixels % SLAB and (is_gradient or (problem.op == "gemm" and not last.input))
         cuts_n = each.filters % SLAB and (
@@ -190,9 +197,7 @@ def _usual_shapes(problem: Problem, vector: int) -> Iterator[Shape | None]:
             stages=MOST_STAGES,
             channels_last=last.output,
             cluster=2 if shares_loads and not is_gradient else 1,
-            reuse=reuse,
-            halo=halo_of(problem, reuse),
-        )
+        ).reusing(problem, reuse)
         for split_k in () if cuts_m or cuts_n else _splits(shape, problem):
             yield _deepest_shape(problem, replace(shape, split_k=split_k), vector)
 

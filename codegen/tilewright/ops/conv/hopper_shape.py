@@ -21,6 +21,8 @@ MOST_STAGES = 12
 MOST_SUMS = 192
 # Gaps make at most 33 rows of a pixel, and an int counts the rows.
 MOST_PIXELS_WITH_GAPS = 2**25
+# For reuse in the weights' gradient, lines are made of eights, and a step meets four at most.
+EIGHT, SHORTEST_LINE = 8, 24
 
 
 def step_of(problem: Problem) -> int:
@@ -47,8 +49,9 @@ def is_product_of_planes(problem: Problem) -> bool:
 
 
 def halo_of(problem: Problem, reuse: int) -> int:
-    """In whole periods of the swizzle."""
-    return 8 * math.ceil((reuse - 1) * problem.facts["dilation_w"] / 8)
+    """In whole periods of the swizzle. A step of the weights' gradient may span three gaps too."""
+    reaches = 4 if problem.op == "conv_bwd_weight" else 1
+    return 8 * math.ceil(reaches * (reuse - 1) * problem.facts["dilation_w"] / 8)
 
 
 @dataclass(frozen=True)
@@ -67,6 +70,7 @@ class Shape:
     cluster: int = 1
     split_k: int = 1
     reuse: int = 1
+    overlap: int = 1  # It stands for reuse in the weights' gradient (hopper/taps.h).
     halo: int = 0
 
     @property
@@ -107,8 +111,13 @@ class Shape:
         """Enough that a free stage implies a free buffer."""
         return (self.stages + self.reuse - 2) // self.reuse + 1
 
+    @property
+    def pixel_rows(self) -> int:
+        """Of a buffer."""
+        return self.pixels // self.overlap + self.halo
+
     def _bytes_with(self, strip_buffers: int) -> int:
-        rows = self.pixel_buffers * (self.pixels + self.halo) + self.stages * self.filters
+        rows = self.pixel_buffers * self.pixel_rows + self.stages * self.filters
         strips = self.consumers * strip_buffers * SLAB * self.strip * 2
         return rows * ROW_BYTES + strips + OVERHEAD_BYTES
 
@@ -127,6 +136,12 @@ class Shape:
     def shares_multiprocessor(self) -> bool:
         """Whether several blocks fit on one, and hide each other's start and end."""
         return self.consumers == 1 and 2 * self.shared_bytes <= SHARED_BYTES
+
+    def reusing(self, problem: Problem, taps: int) -> "Shape":
+        """With one load of pixels for so many taps."""
+        own = replace(self, halo=halo_of(problem, taps))
+        is_gradient = problem.op == "conv_bwd_weight"
+        return replace(own, overlap=taps) if is_gradient else replace(own, reuse=taps)
 
     def storing(self, problem: Problem, vector: int) -> "Shape":
         """With the way of storing that suits the results."""

@@ -223,6 +223,11 @@ class Patch(Patches):
         return math.ceil(each / math.ceil(each / 8)) if reads_by_element(self.problem) else 0
 
     @constant
+    def result_buffers(self) -> int:
+        """A second one takes that tensor's elements for the next tile."""
+        return self.stages if reads_by_element(self.problem) else 1
+
+    @constant
     def result_pitch(self) -> int:
         return math.ceil(self.filters * self.output_bytes / CHUNK_BYTES) | 1
 
@@ -250,7 +255,7 @@ class Patch(Patches):
     def shared_bytes(self) -> int:
         """The patch, the weights and the results."""
         patch = self.patch_h * self.patch_w * self.cell_pitch
-        results = math.prod(self.tile) * self.result_pitch
+        results = self.result_buffers * math.prod(self.tile) * self.result_pitch
         return (patch + self.filters * self.weight_pitch + results) * CHUNK_BYTES
 
     def needs(self) -> Iterator[Need]:

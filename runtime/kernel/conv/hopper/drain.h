@@ -68,23 +68,36 @@ TW_DEVICE tw_drained_run tw_drained_run_at(tw_pipeline p, const tw_pipeline_args
     return found;
 }
 
-/* Before a job is multiplied, brings what a step reads by the element as far as the L2 cache. */
-TW_DEVICE void tw_prefetch_runs(tw_pipeline p, const tw_pipeline_args *args, const tw_sink *sink,
+TW_DEVICE void tw_prefetch_steps(tw_epilogue left, tw_run run)
+{
+    TW_EACH (s, TW_MAX_STEPS) {
+        const int step = TW_FIRST_STEP(left.steps);
+        const tw_format by_filter = tw_result_format((int)(left.types & 0xfU), 1);
+        if (TW_STEP_IS(step, TW_STEPS_BY_ELEMENT))
+            tw_prefetch(tw_address(TW_FORMAT(left.dtype, 1), left.tensors[0], run.offset));
+        if (TW_STEP_IS(step, TW_STEPS_BY_FILTER) && run.row % TW_SLAB == 0)
+            tw_prefetch(tw_address(by_filter, left.tensors[0], run.filter));
+        left = tw_later_steps(left);
+    }
+}
+
+/* Before a job is multiplied: if a step reads by the element, brings what the steps read as far as
+ * the L2 cache. */
+TW_DEVICE void tw_prefetch_runs(tw_pipeline p, const tw_pipeline_args *args, tw_sink sink,
                                 tw_job job)
 {
-    const tw_format format = TW_FORMAT(sink->epilogue.dtype, 1);
-    const int team = TW_WARPGROUP * p.consumers / p.turns, run = 64 / tw_format_bytes(format);
+    const int team = TW_WARPGROUP * p.consumers / p.turns;
+    const int run = 64 / TW_BYTES_OF(sink.epilogue.dtype);
     const int lines = p.channels_last ? p.tile_m : p.tile_n;
     const int runs = tw_ceil_div(p.channels_last ? p.tile_n : p.tile_m, run);
-    if (tw_first_by_element(&sink->epilogue) == sink->epilogue.count)
+    if (tw_first_by_element(&sink.epilogue) == sink.epilogue.count)
         return;
     TW_KEEP_ROLLED
     for (int item = (int)tw_self().id % team; item < lines * runs; item += team) {
         const int line = item / runs, along = item % runs * run;
         const tw_result at = tw_result_at(p, args, job, p.channels_last ? line : along,
                                           p.channels_last ? along : line);
-        tw_prefetch(tw_address(format, tw_element_tensor(&sink->epilogue),
-                               tw_run_at(sink, at.pixel, at.filter, 1).offset));
+        tw_prefetch_steps(sink.epilogue, tw_run_at(&sink, at.pixel, at.filter, 1));
     }
 }
 

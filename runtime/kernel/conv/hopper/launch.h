@@ -2,7 +2,7 @@
 #ifndef TW_KERNEL_CONV_HOPPER_LAUNCH_H
 #define TW_KERNEL_CONV_HOPPER_LAUNCH_H
 
-#include "kernel/conv/hopper/pipeline.h"
+#include "kernel/conv/hopper/taps.h"
 #include "kernel/conv/repack.h"
 #include "tile/arch/hopper/host.h"
 
@@ -85,10 +85,10 @@ static inline tw_status tw_map_windows(tw_pipeline p, tw_pipeline_args *args)
         stride[i] = axes[i].stride;
     }
     tw_map_add_axis(&shape, c->batch, c->image.pitch);
-    if (p.reuse > 1)
-        upper[0] = (int)args->pitch.value - c->image.w.size - c->image.w.pad_left;
+    if (p.reuse > 1 || p.overlap > 1)
+        upper[0] = tw_padded_line(p) - c->image.w.size - c->image.w.pad_left;
     return tw_map_im2col(&args->pixel_map, c->input, shape, lower, upper, stride,
-                         c->is_weight_gradient ? TW_SLAB : args->pixel_rows);
+                         c->is_weight_gradient ? TW_SLAB + p.halo : args->pixel_rows);
 }
 
 /* For a tensor that is laid out as a packed output is. */
@@ -109,12 +109,10 @@ static inline int tw_pipeline_line(tw_pipeline p)
     return p.transposed_m ? p.conv.plane : p.conv.image.w.output;
 }
 
-/* With reuse, one run of zeros is both a line's right padding and the next line's left. */
 static inline int tw_pipeline_pitch(tw_pipeline p)
 {
-    const tw_axis w = p.conv.image.w;
     const int line = tw_pipeline_line(p);
-    return p.reuse > 1  ? tw_max(line, w.size + tw_max(w.pad_left, w.pad_right))
+    return p.reuse > 1  ? tw_padded_line(p)
            : p.has_gaps ? tw_ceil_div(line, TW_SLAB) * TW_SLAB
                         : line;
 }

@@ -25,6 +25,7 @@ typedef struct tw_pipeline {
     bool channels_last;              /* Of the output. */
     int stages, consumers, turns, cluster;
     int reuse, halo; /* The taps that one load of pixels serves, and the extra pixels for them. */
+    int overlap;     /* The same taps for the weights' gradient. See taps.h. */
     int pixel_buffers;
     int strip, strip_buffers; /* Columns of a slab that leave through shared memory at a time. */
     bool is_drained;          /* Whether they pass through it as sums, and else as results. */
@@ -102,9 +103,16 @@ TW_DEVICE bool tw_may_lack_steps(tw_pipeline p)
     return p.has_phases || p.conv.is_weight_gradient;
 }
 
+/* Where taps share a load, one run of zeros is a line's right padding and the next line's left. */
+TW_HOST_DEVICE int tw_padded_line(tw_pipeline p)
+{
+    const tw_axis w = p.conv.image.w;
+    return tw_max(w.output, w.size + tw_max(w.pad_left, w.pad_right));
+}
+
 TW_DEVICE int tw_pixel_bytes(tw_pipeline p)
 {
-    return (p.tile_m + p.halo) * TW_ROW_BYTES;
+    return (p.tile_m / p.overlap + p.halo) * TW_ROW_BYTES;
 }
 
 TW_DEVICE int tw_weight_bytes(tw_pipeline p)

@@ -61,7 +61,8 @@ TW_DEVICE void tw_produce_taps(tw_pipeline p, const tw_pipeline_args *args, tw_p
         const int tap = (int)run * p.reuse, channel = step * tw_pipeline_step(p);
         const tw_place way = p.has_phases ? tw_way_to_phase_tap(&args->phases, phase, tap)
                                           : tw_way_to_tap(&p.conv.image, tap);
-        const uint32_t pixels = at.pixels + pixel_ring->at * tw_pixel_bytes(p);
+        const uint32_t pixels =
+            at.pixels + (p.reuse > 1 ? pixel_ring : ring)->at * tw_pixel_bytes(p);
         TW_EACH (i, p.reuse) {
             const uint32_t full = tw_claim_stage(at, *ring);
             const int layer = p.has_phases ? way.offset - i * args->phases.w.period : tap + i;
@@ -92,16 +93,16 @@ TW_DEVICE void tw_produce_taps(tw_pipeline p, const tw_pipeline_args *args, tw_p
 TW_DEVICE void tw_produce_windows(tw_pipeline p, const tw_pipeline_args *args,
                                   tw_pipeline_memory at, tw_job job, tw_ring *ring)
 {
-    const int rows = tw_max(0, tw_min(p.tile_m, args->rows - job.m));
+    const int rows = tw_max(0, tw_min(p.tile_m / p.overlap, args->rows - job.m));
     TW_KEEP_ROLLED
     for (int pixel = job.first * TW_SLAB; pixel < job.end * TW_SLAB; pixel += TW_SLAB) {
         const tw_corner corner = tw_corner_at(&p.conv.image, p.conv.image.by_output.w, pixel);
         const uint32_t full = tw_claim_stage(at, *ring);
         if (tw_elect()) {
-            tw_mbarrier_expect(full, (rows + p.tile_n) * TW_ROW_BYTES);
+            tw_mbarrier_expect(full, (rows + (rows ? p.halo : 0) + p.tile_n) * TW_ROW_BYTES);
             TW_UNROLL
-            for (int row = 0; row < p.tile_m; row += TW_SLAB) {
-                uint32_t tap = job.m + row;
+            for (int row = 0; row < p.tile_m / p.overlap; row += TW_SLAB) {
+                uint32_t tap = tw_row_by_taps(p, args, job.m + row);
                 const int channel =
                     job.group * p.conv.group_channels + tw_divmod(&tap, args->pitch);
                 if (row < rows)

@@ -3,7 +3,7 @@
 #ifndef TW_KERNEL_CONV_HOPPER_STORE_H
 #define TW_KERNEL_CONV_HOPPER_STORE_H
 
-#include "kernel/conv/hopper/pipeline.h"
+#include "kernel/conv/hopper/taps.h"
 
 TW_DEVICE int tw_sum_pixel(tw_pipeline p, int i)
 {
@@ -30,7 +30,7 @@ typedef struct tw_result {
 TW_DEVICE tw_result tw_result_at(tw_pipeline p, const tw_pipeline_args *args, tw_job job, int row,
                                  int column)
 {
-    uint32_t line = job.m + row;
+    uint32_t line = tw_row_by_taps(p, args, job.m + row);
     const int n = job.n + column, columns = tw_pipeline_columns(p);
     tw_result result = {(int)line, tw_min(n, columns - 1), (int)line < args->rows && n < columns};
     if (p.has_gaps) {

@@ -232,19 +232,30 @@ TW_DEVICE void tw_tma_publish(void)
 /* ---- wgmma. The product itself is in wgmma.h. */
 
 /* An operand under the 128-byte swizzle, which may start at any row: the base offset stays 0.
- * Groups of 8 rows lie a period apart; where the rows run along the sum, the next 64 columns lie a
- * slab further on. */
-TW_DEVICE uint64_t tw_wgmma_operand(uint32_t address)
+ * Groups of 8 rows lie a period apart; where the rows run along the sum, the next 64 columns lie
+ * `slab_bytes` further on. */
+TW_DEVICE uint64_t tw_wgmma_operand(uint32_t address, int slab_bytes)
 {
-    const uint32_t low = (address & 0x3ffffU) >> 4 | (TW_SLAB_BYTES >> 4) << 16;
+    const uint32_t low = (address & 0x3ffffU) >> 4 | (slab_bytes >> 4) << 16;
     return low | (uint64_t)(TW_SWIZZLE_PERIOD >> 4) << 32 | UINT64_C(1) << 62;
 }
 
-/* What to add to an operand to reach a slab, and a piece along the sum. Only elements of 16 bits
- * can be transposed. */
-TW_DEVICE int tw_wgmma_offset(bool transposed, int slab, int piece)
+/* What to add to an operand to go so many bytes on, and to a piece along the sum. Only elements of
+ * 16 bits can be transposed. */
+TW_DEVICE int tw_wgmma_offset(bool transposed, int bytes, int piece)
 {
-    return (slab * TW_SLAB_BYTES + piece * 16 * (transposed ? TW_ROW_BYTES : 2)) >> 4;
+    return (bytes + piece * 16 * (transposed ? TW_ROW_BYTES : 2)) >> 4;
+}
+
+/* The same to skip rows before a transposed piece, and between its two groups of 8. */
+TW_DEVICE uint64_t tw_wgmma_skip(uint32_t before, uint32_t between)
+{
+    return before * (TW_ROW_BYTES >> 4) | (uint64_t)(between * (TW_ROW_BYTES >> 4)) << 32;
+}
+
+TW_DEVICE int tw_bit_count(uint32_t bits)
+{
+    return __popc(bits);
 }
 
 TW_DEVICE void tw_wgmma_begin(void)
