@@ -209,6 +209,14 @@ TW_DEVICE tw_vec tw_fetch_elements(const tw_epilogue *epilogue, tw_run run)
         elements = tw_vec_load(format, tw_address(format, tw_element_tensor(epilogue), run.offset));
     return elements;
 }
+
+/* For where registers are too few for that. */
+TW_DEVICE void tw_prefetch_elements(const tw_epilogue *epilogue, tw_run run)
+{
+    const tw_format format = tw_result_format(epilogue->dtype, 1);
+    if (tw_first_by_element(epilogue) < epilogue->count)
+        TW_PREFETCH(tw_address(format, tw_element_tensor(epilogue), run.offset));
+}
 #endif
 
 #endif

@@ -29,6 +29,7 @@ REGISTER_FILE = 65536
 MOST_UNROLLED_LOADS = 512
 WIDEST_SPAN = 8192  # The compiler visits the gaps of a dilated window too.
 MOST_REPEATS = 1024
+FEW_TAPS = 9
 MANY_FILTERS = 8  # In a group. From here on, matrix instructions pay.
 
 
@@ -49,7 +50,8 @@ def _tiles_across_channels(problem: Problem) -> list[tuple[int, int, int]]:
     tiles = [(7, 7, 1), (7, 4, 2), (4, 4, 2), (4, 4, 1), (2, 4, 2), (2, 2, 2), (1, 2, 2), (1, 1, 1)]
     if h.window * w.window <= 9 and w.stride > 1:
         return tiles[5:]
-    return tiles[2:] if w.stride > 1 else tiles[1:] if h.window * w.window <= 25 else tiles
+    is_largest_best = h.window * w.window > 25 and not reads_by_element(problem)
+    return tiles[2:] if w.stride > 1 else tiles if is_largest_best else tiles[1:]
 
 
 def _tiles_along_rows(problem: Problem) -> list[tuple[int, int, int]]:
@@ -210,6 +212,11 @@ class Depthwise(DepthwiseTiles):
             if rows * columns <= 2 or threads >= _wanted_threads(problem, target):
                 yield {"block": 128, "tile": tile[-rank:], "repeat": 1, "vector": vector}
 
+    @constant
+    def fetches_ahead(self) -> bool:
+        """Whether registers hold what a step reads by the element while a tile is summed."""
+        return self.facts["taps"] <= FEW_TAPS or not reads_by_element(self.problem)
+
     @property
     def outputs(self) -> int:
         """Of one filter, that a thread computes."""
@@ -223,16 +230,6 @@ class Depthwise(DepthwiseTiles):
     def repeats_are_few(self, target: Target) -> Iterator[str]:
         if self.repeat > MOST_REPEATS:
             yield f"repeat is {self.repeat}, but the most is {MOST_REPEATS}"
-
-    @advice
-    def elements_fit_registers(self, target: Target) -> Iterator[str]:
-        held = math.prod(self.tile) * math.ceil(self.vector * self.output_bytes / 4)
-        if (
-            reads_by_element(self.problem)
-            and self.outputs > 2
-            and self.registers + held > MOST_REGISTERS
-        ):
-            yield f"a step's tensor would take {held} more registers"
 
     @advice
     def threads_fill_the_chip(self, target: Target) -> Iterator[str]:

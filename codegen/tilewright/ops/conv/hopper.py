@@ -123,6 +123,11 @@ class Hopper(ConvKernel):
         return self.shape.columns
 
     @constant
+    def element_stages(self) -> int:
+        """Of the ring, for what a step reads by the element."""
+        return self.shape.element_stages
+
+    @constant
     def transposed_rows(self) -> int:
         return int(self.transposed[self.shape.swapped])
 
@@ -203,7 +208,7 @@ class Hopper(ConvKernel):
             {"reuse": s.reuse, "overlap": s.overlap, "halo": s.halo},
             {"pixel_buffers": s.pixel_buffers, "has_gaps": self.has_gaps},
             {"channels_last": s.channels_last, "strip": s.strip, "strip_buffers": s.strip_buffers},
-            {"is_drained": s.is_drained, "element_stages": s.element_stages},
+            {"is_drained": s.is_drained, "element_stages": "ELEMENT_STAGES"},
             {"has_phases": self.is_transposed, "bundle": self.bundle},
         ]
 

@@ -22,6 +22,7 @@ from tilewright.ops.conv.hopper_shape import (
     step_of,
 )
 from tilewright.ops.conv.product import TRANSPOSED_OPS, ChannelsLast
+from tilewright.ops.conv.steps import reads_by_element
 from tilewright.ops.problem import Problem
 
 # An H100, by the cycle. These only rank candidates.
@@ -107,7 +108,7 @@ def cycles(shape: Shape, problem: Problem) -> float:
     work, items = work_of(problem), problem.facts["output_items"]
     jobs, steps = _tiles(shape, problem) * shape.split_k, math.ceil(work.steps / shape.split_k)
     multiply = steps * _step_cycles(shape, work, steps)
-    drained = 4 if shape.swapped else 10
+    drained = 1.5 if shape.swapped and reads_by_element(problem) else 10
     stores_a_cycle = 6 if not shape.is_staged else drained if shape.is_drained else 16
     store = 500 + shape.pixels * shape.filters / stores_a_cycle
     hides_stores = shape.turns > 1 or shape.shares_multiprocessor

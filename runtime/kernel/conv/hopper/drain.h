@@ -68,37 +68,12 @@ TW_DEVICE tw_drained_run tw_drained_run_at(tw_pipeline p, const tw_pipeline_args
     return found;
 }
 
-TW_DEVICE void tw_prefetch_steps(tw_epilogue left, tw_run run)
+TW_DEVICE void tw_fetch_round(tw_pipeline p, const tw_pipeline_args *args, const tw_sink *sink,
+                              tw_job job, tw_round round, int first, tw_vec *elements)
 {
-    TW_EACH (s, TW_MAX_STEPS) {
-        const int step = TW_FIRST_STEP(left.steps);
-        const tw_format by_filter = tw_result_format((int)(left.types & 0xfU), 1);
-        if (TW_STEP_IS(step, TW_STEPS_BY_ELEMENT))
-            tw_prefetch(tw_address(TW_FORMAT(left.dtype, 1), left.tensors[0], run.offset));
-        if (TW_STEP_IS(step, TW_STEPS_BY_FILTER) && run.row % TW_SLAB == 0)
-            tw_prefetch(tw_address(by_filter, left.tensors[0], run.filter));
-        left = tw_later_steps(left);
-    }
-}
-
-/* Before a job is multiplied: if a step reads by the element, brings what the steps read as far as
- * the L2 cache. */
-TW_DEVICE void tw_prefetch_runs(tw_pipeline p, const tw_pipeline_args *args, tw_sink sink,
-                                tw_job job)
-{
-    const int team = TW_WARPGROUP * p.consumers / p.turns;
-    const int run = 64 / TW_BYTES_OF(sink.epilogue.dtype);
-    const int lines = p.channels_last ? p.tile_m : p.tile_n;
-    const int runs = tw_ceil_div(p.channels_last ? p.tile_n : p.tile_m, run);
-    if (tw_first_by_element(&sink.epilogue) == sink.epilogue.count)
-        return;
-    TW_KEEP_ROLLED
-    for (int item = (int)tw_self().id % team; item < lines * runs; item += team) {
-        const int line = item / runs, along = item % runs * run;
-        const tw_result at = tw_result_at(p, args, job, p.channels_last ? line : along,
-                                          p.channels_last ? along : line);
-        tw_prefetch_steps(sink.epilogue, tw_run_at(&sink, at.pixel, at.filter, 1));
-    }
+    TW_EACH (pass, round.passes)
+        elements[pass] = tw_fetch_elements(
+            &sink->epilogue, tw_drained_run_at(p, args, sink, job, round, first, pass).run);
 }
 
 /* The sums have been through tw_finish_slab. */
@@ -109,12 +84,14 @@ TW_DEVICE void tw_store_drained(tw_pipeline p, const tw_pipeline_args *args, tw_
     const tw_round round = tw_round_of(p, warp, lanes);
     float *const buffer =
         tw_shared_sums(at.strips + warp / 4 * tw_strip_bytes(p)) + round.first_row * round.width;
+    tw_vec elements[TW_SLAB / 4], next[TW_SLAB / 4];
+    tw_fetch_round(p, args, sink, job, round, 0, next);
     TW_UNROLL
     for (int first = 0; first < columns; first += round.width) {
-        tw_vec elements[TW_SLAB / 4];
         TW_EACH (pass, round.passes)
-            elements[pass] = tw_fetch_elements(
-                &sink->epilogue, tw_drained_run_at(p, args, sink, job, round, first, pass).run);
+            elements[pass] = next[pass];
+        if (first + round.width < columns)
+            tw_fetch_round(p, args, sink, job, round, first + round.width, next);
         tw_team_barrier(p, warp / 4); /* The buffer's last contents have left. */
         TW_EACH (i, round.width / 4) {
             const float *two = sums + first / 2 + 2 * i;

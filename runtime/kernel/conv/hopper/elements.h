@@ -15,16 +15,19 @@ TW_DEVICE int tw_pixel_from(tw_pipeline p, const tw_pipeline_args *args, int row
     return p.has_gaps ? (int)line * args->line + tw_min(along, args->line) : row;
 }
 
-/* The ring alone would not hide the latency of memory, if a job is long. */
-TW_DEVICE void tw_prefetch_elements(tw_pipeline p, const tw_pipeline_args *args, tw_job job)
+/* The ring alone would not hide the latency of memory, if a job is long. This goes with each of
+ * its loads, and waits for the middle ones so as not to delay the first. */
+TW_DEVICE void tw_prefetch_element_stage(tw_pipeline p, const tw_pipeline_args *args, tw_job job,
+                                         int load)
 {
-    TW_EACH (stage, p.element_stages) {
-        const int pixel = tw_pixel_from(p, args, job.m + stage * TW_SLAB);
-        if (tw_elect())
-            TW_EACH (box, p.tile_n / tw_element_box(p))
-                tw_tma_prefetch_box(&args->element_map, job.n + box * tw_element_box(p), pixel,
-                                    job.group);
-    }
+    const int loads = job.end - job.first, stage = load - (loads - p.pixel_buffers) / 2;
+    if (loads <= p.pixel_buffers || stage < 0 || stage >= p.element_stages)
+        return;
+    const int pixel = tw_pixel_from(p, args, job.m + stage * TW_SLAB);
+    if (tw_elect())
+        TW_EACH (box, p.tile_n / tw_element_box(p))
+            tw_tma_prefetch_box(&args->element_map, job.n + box * tw_element_box(p), pixel,
+                                job.group);
 }
 
 TW_DEVICE void tw_produce_elements(tw_pipeline p, const tw_pipeline_args *args,
@@ -81,25 +84,26 @@ TW_DEVICE void tw_finish_with_stage(tw_pipeline p, const tw_pipeline_args *args,
     }
 }
 
-/* Finishes all of a consumer's slabs, which lie one after the other in `sums`, and frees the
- * stages. They have been through tw_finish_slab. */
+/* Finishes those sums of a consumer's slab `own` whose elements are in the ring's stage, which is
+ * the job's number `stage`. They have been through tw_finish_slab. */
 TW_DEVICE void tw_finish_with_elements(tw_pipeline p, const tw_pipeline_args *args,
                                        tw_pipeline_memory at, const tw_sink *sink, tw_job job,
-                                       tw_ring *ring, int first_slab, int slabs, int columns,
-                                       float *sums)
+                                       tw_ring ring, int stage, int first_slab, int own, int slabs,
+                                       float *sums, int columns)
 {
-    TW_EACH (stage, p.element_stages) {
-        const uint32_t from = at.weights + ring->at * tw_weight_bytes(p);
-        TW_EACH (s, slabs)
-            if (p.swapped || (stage % slabs == s && stage == first_slab + s))
-                TW_EACH (j, columns / 16)
-                    if (!p.swapped || j * 16 / TW_SLAB == stage)
-                        tw_finish_with_stage(p, args, sink, job, first_slab + s, 16 * j, from,
-                                             stage * TW_SLAB, sums + s * columns / 2 + 8 * j);
-        tw_wave_barrier(); /* Every lane has its elements. */
-        tw_release_stage(p, at, ring->at);
-        tw_ring_advance(ring);
-    }
+    const uint32_t from = at.weights + ring.at * tw_weight_bytes(p);
+    if (p.swapped || (stage % slabs == own && stage == first_slab + own))
+        TW_EACH (j, columns / 16)
+            if (!p.swapped || j * 16 / TW_SLAB == stage)
+                tw_finish_with_stage(p, args, sink, job, first_slab + own, 16 * j, from,
+                                     stage * TW_SLAB, sums + 8 * j);
+}
+
+TW_DEVICE void tw_release_elements(tw_pipeline p, tw_pipeline_memory at, tw_ring *ring)
+{
+    tw_wave_barrier(); /* Every lane has its own. */
+    tw_release_stage(p, at, ring->at);
+    tw_ring_advance(ring);
 }
 
 #endif

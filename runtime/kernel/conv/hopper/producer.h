@@ -84,6 +84,8 @@ TW_DEVICE void tw_produce_taps(tw_pipeline p, const tw_pipeline_args *args, tw_p
             tw_ring_advance(ring);
         }
         tw_ring_advance(pixel_ring);
+        if (p.element_stages)
+            tw_prefetch_element_stage(p, args, job, load);
         if (++step == (int)args->channel_steps.value)
             step = 0, ++run;
     }
@@ -127,8 +129,6 @@ TW_DEVICE void tw_produce(tw_pipeline p, const tw_pipeline_args *args, tw_pipeli
     ring.parity = 1; /* On the first lap every stage is free. */
     TW_EACH_JOB (number, p) {
         const tw_job job = tw_pipeline_job(p, args, number);
-        if (job.end - job.first > p.pixel_buffers)
-            tw_prefetch_elements(p, args, job);
         if (tw_sums_windows(p))
             tw_produce_windows(p, args, at, job, &ring);
         else

@@ -56,12 +56,6 @@ TW_DEVICE float *tw_shared_sums(uint32_t address)
     return (float *)__cvta_shared_to_generic(address);
 }
 
-/* Brings the 64 bytes around an address as far as the L2 cache. */
-TW_DEVICE void tw_prefetch(const void *address)
-{
-    asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
-}
-
 /* True in one lane of the warp. */
 TW_DEVICE bool tw_elect(void)
 {
@@ -271,10 +265,12 @@ TW_DEVICE void tw_wgmma_commit(void)
 #define TW_WGMMA_AWAIT(pending) \
     asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(pending) : "memory")
 
-/* Keeps the compiler from reading an accumulator ahead of the wait that completes it. */
-TW_DEVICE void tw_wgmma_pin(float *sum)
+/* An accumulator, after the wait that completes it. Nothing else may read one: the compiler would
+ * not wait, and if it saw the bits in use it would move them while wgmma still writes. */
+TW_DEVICE float tw_wgmma_result(float sum)
 {
-    asm volatile("" : "+f"(*sum)::"memory");
+    asm volatile("" : "+f"(sum)::"memory");
+    return sum;
 }
 
 /* Where a thread's accumulator `i` lies in a slab. */
