@@ -23,12 +23,13 @@ SCALE = int(os.environ.get("TILEWRIGHT_TEST_SCALE", "1"))
 SHARES = {"conv": 1 / 3, "gemm": 1 / 5, "reduce": 1 / 4}
 # These run the forward kernels, for the most part.
 SHARES |= {"conv_bwd_data": 1 / 12, "conv_transpose": 1 / 24, "conv_bwd_weight": 1 / 8}
+PHASED = ("generic", "depthwise", "patch", "blocked", "channelwise")
 
 
 def distinct_algorithms(target):
     """For tests of the code alone. Of those that run on phases, one stands for the forward ones."""
     every = algorithms_for(target.platform, target.chip)
-    own = [x for x in every if x.op == "conv_bwd_data" and x.algorithm in ("implicit", "direct")]
+    own = [x for x in every if x.op == "conv_bwd_data" and x.algorithm not in PHASED]
     return [x for x in every if x.op not in TRANSPOSED_OPS or x in own]
 
 

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import tilewright
+from drawn import SCALE, SEED, algorithms_for
 from support import candidate_set, compilable, module, runnable, tuned
 from test_compile import source_of
 from tilewright.compiler.render import render
@@ -15,6 +16,7 @@ from tilewright.config.load import load_config
 from tilewright.config.shipped import shipped_candidates
 from tilewright.config.space import expand
 from tilewright.draw import conv, gemm
+from tilewright.draw.kernels import draw_kernels
 from tilewright.ops.problem import Problem, ProblemError
 from tilewright.resources import files
 from tilewright.results.records import Outcome
@@ -25,8 +27,10 @@ HOPPER = Target.named("cuda:sm_90")
 DENSE = "op=conv dtype=fp16 layout=nhwc batch=64 channels=128 filters=128 size=28x28 window=3 pad=1"
 
 
-def suite():
-    configs = map(load_config, files("configs/problems/conv.yaml", "configs/problems/gemm.yaml"))
+def suite(suffix=""):
+    configs = map(
+        load_config, files(*(f"configs/problems/{x}{suffix}.yaml" for x in ("conv", "gemm")))
+    )
     return {entry.id: entry.problem for config in configs for entry in config.problems}
 
 
@@ -55,10 +59,9 @@ def test_each_kind_of_problem_gets_its_algorithm():
 
 
 def test_shipped_winners_are_still_kernels():
-    space = expand(list(map(load_config, files("configs/tuned/sm_90_*_conv.yaml"))), HOPPER)
-    assert space.jobs
+    space = expand(list(map(load_config, files("configs/tuned/sm_90_*_conv*.yaml"))), HOPPER)
     assert not space.dropped
-    assert {job.entry.problem for job in space.jobs if job.candidates} <= set(suite().values())
+    assert {job.entry.problem for job in space.jobs if job.candidates} == set(suite("*").values())
 
 
 def test_every_problem_gets_a_guess_that_takes_it():
@@ -96,16 +99,42 @@ def test_hopper_says_why_it_cannot_run(knobs, rule, reason):
     assert reason in rejection.reason
 
 
-def test_hopper_neither_spills_nor_serialises():
-    """ptxas only mentions it (C75xx) when it makes each wgmma wait for the one before."""
-    problems = suite()
-    kernels = [guess(problems[x]) for x in ("resnet_56_3x3", "resnet_28_nchw", "square", "ragged")]
+def report_of_ptxas(kernels):
+    """It only mentions it (C75xx) when it makes a wgmma wait, or moves sums that are in flight."""
     compiler = toolchain_for(compilable("cuda:sm_90")).kernel
-    report = compiler.run("-cubin", "-Xptxas=-v", source_of(kernels), "-o", "kernels.cubin")
+    return compiler.run("-cubin", "-Xptxas=-v", source_of(kernels), "-o", "kernels.cubin")
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("resnet_56_3x3", "resnet_28_nchw", "square", "ragged"),
+        pytest.param(
+            ("resnet_7_3x3_fused", "resnet_28_nchw_fused", "ck_default_data", "unet3d_weight"),
+            marks=pytest.mark.long,
+        ),
+        pytest.param(("fp8_square_rows", "vit_scores", "hifigan_up"), marks=pytest.mark.long),
+    ],
+)
+def test_hopper_neither_spills_nor_serialises(names):
+    problems = suite("*")
+    report = report_of_ptxas([guess(problems[x]) for x in names])
     spills = re.findall(r"(\d+) bytes spill stores", report)
-    assert len(spills) >= len(kernels)
+    assert len(spills) >= len(names)
     assert set(spills) == {"0"}
     assert "C75" not in report
+
+
+@pytest.mark.long
+def test_no_epilogue_disturbs_the_sums_in_flight():
+    """With a long step and narrow stores, a compiler has been seen to get them wrong."""
+    narrow = Problem.parse("op=gemm dtype=bf16 layout=rr m=4104 n=8 k=520 epilogue=tanh")
+    knobs = {"tile": (128, 128), "row_axis": 1, "consumers": 2, "open_tiles": 2, "stages": 5}
+    kernels = [dataclasses.replace(guess(narrow), **knobs, split_k=1, vector=2)]
+    for algorithm in algorithms_for("cuda", "sm_90"):
+        if algorithm.algorithm == "hopper":
+            kernels += draw_kernels(algorithm, HOPPER, 2 * SCALE, SEED)
+    assert not re.findall(r"C75.*", report_of_ptxas({x.name: x for x in kernels}.values()))
 
 
 def assert_right(kernels, target):
@@ -130,6 +159,17 @@ def test_gpu_hopper_at_the_limits_of_the_tma():
     kernels = [guess(Problem.parse(text)) for text in texts]
     assert {kernel.algorithm for kernel in kernels} == {"hopper"}
     assert_right(kernels, a_hopper_gpu())
+
+
+@pytest.mark.gpu
+def test_gpu_hopper_takes_a_residual_for_each_of_a_blocks_tiles():
+    kernel = guess(Problem.parse(f"{DENSE} epilogue=bias,add,relu"))
+    shapes = [((128, 128), 1, 6, 1), ((144, 128), 2, 5, 1), ((256, 64), 2, 7, 3)]
+    keys = ("tile", "row_axis", "stages", "reuse")
+    kernels = [dataclasses.replace(kernel, **dict(zip(keys, x, strict=True))) for x in shapes]
+    assert all(each.element_stages and not each.rejection(HOPPER) for each in kernels)
+    (ranking,) = tuned([candidate_set(kernel.problem, list(map(render, kernels)))], a_hopper_gpu())
+    assert [each.outcome for each in ranking.measurements] == [Outcome.OK] * len(shapes)
 
 
 @pytest.mark.gpu

@@ -49,7 +49,8 @@ def test_a_workspace_holds_only_partial_sums_and_copies():
 def test_hopper_takes_just_the_problems_whose_copies_fit_the_input_and_output():
     source = write(
         '#include "kernel/conv/repack.h"\n'
-        "size_t copy_bytes(const tw_task *task) { return tw_copy_workspace_bytes(task); }\n",
+        "size_t copy_bytes(const tw_task *task)\n"
+        "{ return tw_copy_workspace_bytes(task, true, true); }\n",
         "copies.c",
     )
     compiler = toolchain_for(compilable("sim")).kernel

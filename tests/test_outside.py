@@ -1,5 +1,6 @@
 """Algorithms outside the package, from their folder to a C program."""
 
+import functools
 import json
 import os
 import sys
@@ -10,9 +11,10 @@ import pytest
 from command_line import called
 from exports import build
 from outside import GEMM, POOL, algorithm_in, copy_of
-from support import compilable, json_lines, run, runnable, tilewright, write
+from support import ENVIRONMENT, compilable, json_lines, run, runnable, tilewright, write
 from tilewright import algorithm
 from tilewright.resources import ROOT, files
+from wheels import installed, wheel_of
 
 CPU = ("--target", "cpu")
 
@@ -27,24 +29,30 @@ def checked(folder, *targets, count=4, status=0):
 @pytest.mark.parametrize(
     ("example", "problem"), [("plain", POOL), ("tiled", GEMM)], ids=["plain", "tiled"]
 )
-def test_example_is_checked_tuned_built_and_exported(example, problem, name):
+def test_example_is_checked_tuned_built_and_exported(example, problem, name, monkeypatch):
+    """By an installed package, which cannot see the checkout."""
     target, folder, config = str(runnable(name)), copy_of(example), write(problem)
-    assert checked(folder, target) == {target: "passed"}
+    scripts = installed(wheel_of(ROOT, "dist"))
+    monkeypatch.setitem(ENVIRONMENT, "PYTHONPATH", "")
+    command = functools.partial(run, scripts / "tilewright")
+    (verdict,) = json_lines(command("check", folder, "--json", "--count", 4, "--target", target))
+    assert verdict["status"] == "passed"
     own = ("--algorithms", folder, "--target", target)
-    called("tune", config, *own)
-    tried = json_lines(called("report", "--all", "--json", *own))
+    command("tune", config, *own)
+    tried = json_lines(command("report", "--all", "--json", *own))
     ours = [x for x in tried if x["algorithm"] == f"acme.{example}"]
     assert 0 < len(ours) < len(tried)
     assert {x["outcome"] for x in tried} == {"ok"}
 
     settings = {"CONFIGS": config, "ALGORITHMS": folder.name, "KERNELS": ours[0]["kernel"]}
-    settings |= {"TARGET": target, "PYTHON": sys.executable}
-    build(ROOT, "b", *(f"-DTILEWRIGHT_{key}={value}" for key, value in settings.items()))
+    settings |= {"TARGET": target, "PYTHON": scripts / "python"}
+    (sources,) = scripts.parent.glob("lib/*/site-packages/tilewright/data")
+    build(sources, "b", *(f"-DTILEWRIGHT_{key}={value}" for key, value in settings.items()))
     write(run("sh", "b/run.sh").stdout, "results.jsonl")
-    (recorded,) = json_lines(called("record", "results.jsonl", "--db", "r.db", "--json", *own[:2]))
+    (recorded,) = json_lines(command("record", "results.jsonl", "--db", "r.db", "--json", *own[:2]))
     assert recorded["kernel"] == ours[0]["kernel"]
 
-    called("export", "-o", "lib", "--db", "r.db", *own)
+    command("export", "-o", "lib", "--db", "r.db", *own)
     folder.rename("gone")
     assert str(folder) not in "".join(path.read_text() for path in Path("lib").rglob("*.[ch]"))
     build("lib", "lb", "-DTILEWRIGHT_TESTS=ON")

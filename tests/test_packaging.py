@@ -2,7 +2,6 @@
 
 import importlib.util
 import sys
-import sysconfig
 import tarfile
 import zipfile
 from pathlib import Path
@@ -11,8 +10,7 @@ import pytest
 
 from support import lacking, program, run, runnable, tilewright
 from tilewright.resources import ROOT, files
-
-PIP = (sys.executable, "-m", "pip")
+from wheels import installed, wheel_of
 
 
 @pytest.fixture
@@ -22,12 +20,6 @@ def sdist():
             lacking(module)
     run(sys.executable, "-m", "build", "--no-isolation", "--sdist", "--outdir", "dist", ROOT)
     return next(Path("dist").glob("*.tar.gz"))
-
-
-def wheel_of(source, folder):
-    options = ("--no-deps", "--no-index", "--no-build-isolation", "--no-cache-dir")
-    run(*PIP, "wheel", *options, "--wheel-dir", folder, source)
-    return next(Path(folder).glob("*.whl"))
 
 
 def members(wheel):
@@ -53,15 +45,6 @@ def repository_of(sdist):
     for command in ("init", "add --all", "commit --no-gpg-sign --message all"):
         run(*git, *command.split())
     return Path("repository").absolute()
-
-
-def installed(wheel):
-    """A new environment. It borrows this one's dependencies, but not its Tilewright."""
-    run(sys.executable, "-m", "venv", "--without-pip", "env")
-    run(*PIP, "--python", "env", "install", "--no-deps", "--no-index", wheel, PYTHONPATH="")
-    (packages,) = Path("env").glob("lib/*/site-packages")
-    (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
-    return Path("env/bin").absolute()
 
 
 @pytest.mark.long

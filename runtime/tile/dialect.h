@@ -119,9 +119,9 @@ static inline tw_grid tw_grid_of(int64_t blocks, int block_size, int64_t shared_
 #ifndef TW_KEEP_ORDER
 #define TW_KEEP_ORDER() (void)0
 #endif
-enum { TW_PREFETCH_BYTES = 64 };
-#ifndef TW_PREFETCH
-#define TW_PREFETCH(address) (void)(address)
+enum { TW_L2_LINE_BYTES = 64 };
+#ifndef TW_PREFETCH_TO_L2
+#define TW_PREFETCH_TO_L2(address) (void)(address)
 #endif
 #ifndef TW_HOLD
 #define TW_HOLD(pointer) (void)(pointer)

@@ -215,7 +215,7 @@ TW_DEVICE void tw_prefetch_elements(const tw_epilogue *epilogue, tw_run run)
 {
     const tw_format format = tw_result_format(epilogue->dtype, 1);
     if (tw_first_by_element(epilogue) < epilogue->count)
-        TW_PREFETCH(tw_address(format, tw_element_tensor(epilogue), run.offset));
+        TW_PREFETCH_TO_L2(tw_address(format, tw_element_tensor(epilogue), run.offset));
 }
 #endif
 

@@ -144,6 +144,22 @@ TW_DEVICE void tw_pack_weights(const tw_product_args *args, int group, int first
     }
 }
 
+/* Likewise for the weights of a phase, which tw_turn_into_panels has put in order. */
+TW_DEVICE void tw_pack_panel(const tw_product_args *args, int group, int first_filter, int count,
+                             int first_k, int depth, float *panel, int64_t width)
+{
+    const int dtype = args->dtype;
+    const void *from = tw_element_at(dtype, args->weights,
+                                     (group * args->n + first_filter) * args->k + first_k * count);
+    if (count == width) {
+        tw_pack_run(dtype, panel, from, 1, depth * count);
+        return;
+    }
+    memset(panel, 0, (size_t)(depth * width) * sizeof *panel);
+    for (int64_t k = 0; k < depth; ++k)
+        tw_pack_run(dtype, panel + k * width, tw_element_at(dtype, from, k * count), 1, count);
+}
+
 /* Likewise for the output's gradient, whose terms are pixels. */
 TW_DEVICE void tw_pack_gradient(const tw_product_args *args, int group, int first_filter, int count,
                                 int first_k, int depth, float *panel, int64_t width)

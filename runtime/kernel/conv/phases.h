@@ -10,7 +10,7 @@
 enum {
     TW_TURN_BLOCK = TW_GPU ? 128 : 1,
     TW_TURN_FILTERS = TW_GPU ? 1 : 16,
-    TW_TURN_CHANNELS = TW_GPU ? 8 : 256
+    TW_TURN_CHANNELS = TW_GPU ? 8 : 32
 };
 
 typedef struct tw_turn_args {
@@ -19,13 +19,14 @@ typedef struct tw_turn_args {
     int filters, channels; /* Of a group. */
     int filter_pitch, channel_pitch;
     tw_image window; /* With the pitches of the taps. */
+    int panel;       /* If not 0, the copy has each term of so many filters side by side. */
     bool sorts_taps; /* Whether the window is the whole one, whose taps go phase by phase. */
     tw_phases phases;
     tw_schedule schedule;
 } tw_turn_args;
 
 /* The taps of the phases before one, among a filter's. W varies the most slowly. */
-TW_DEVICE int tw_taps_before(const tw_phases *phases, tw_point first_tap)
+TW_DEVICE int tw_taps_before_phase(const tw_phases *phases, tw_point first_tap)
 {
     const int in_plane =
         tw_dealt_before(phases->d.taps, first_tap.d) * phases->h.window +
@@ -49,7 +50,39 @@ TW_DEVICE int tw_sorted_tap(const tw_phases *phases, tw_point tap)
     first_tap.d = tw_sort_tap(&phases->d, tap.d, &own);
     first_tap.h = tw_sort_tap(&phases->h, tap.h, &own);
     first_tap.w = tw_sort_tap(&phases->w, tap.w, &own);
-    return tw_taps_before(phases, first_tap) + own;
+    return tw_taps_before_phase(phases, first_tap) + own;
+}
+
+TW_DEVICE void tw_gather_elements(int dtype, void *to, const void *from, int64_t pitch, int count)
+{
+    if (!TW_GPU && pitch == 1)
+        TW_COPY(to, from, (size_t)count * (size_t)TW_BYTES_OF(dtype));
+    else
+        for (int i = 0; i < count; ++i)
+            if (TW_BYTES_OF(dtype) == 4)
+                ((uint32_t *)to)[i] = ((const uint32_t *)from)[i * pitch];
+            else
+                ((uint16_t *)to)[i] = ((const uint16_t *)from)[i * pitch];
+}
+
+/* The last panel of a group may be narrower. */
+TW_DEVICE void tw_turn_into_panels(int dtype, const tw_turn_args *args, tw_job job)
+{
+    const tw_format format = TW_FORMAT(dtype, 1);
+    const int terms = (int)args->window.by_taps.value * args->channels;
+    const int end = tw_min(job.channel + TW_TURN_CHANNELS, args->channels);
+    const int origin = job.group * args->channels * args->channel_pitch +
+                       tw_way_to_tap(&args->window, job.m).offset;
+    for (int c = job.channel; c < end; ++c)
+        for (int f = 0; f < args->filters; f += args->panel) {
+            const int width = tw_min(args->filters - f, args->panel);
+            const int line =
+                (job.group * args->filters + f) * terms + (job.m * args->channels + c) * width;
+            const char *from = tw_address(
+                format, args->from, origin + c * args->channel_pitch + f * args->filter_pitch);
+            tw_gather_elements(dtype, tw_address(format, args->to, line), from, args->filter_pitch,
+                               width);
+        }
 }
 
 TW_DEVICE void tw_turn_weights(int dtype, tw_turn_args args, tw_thread self)
@@ -57,6 +90,10 @@ TW_DEVICE void tw_turn_weights(int dtype, tw_turn_args args, tw_thread self)
     const tw_job job = tw_job_at(args.schedule, self.block * TW_TURN_BLOCK + self.id);
     if (!job.exists)
         return;
+    if (!TW_GPU && args.panel) {
+        tw_turn_into_panels(dtype, &args, job);
+        return;
+    }
     const tw_format format = TW_FORMAT(dtype, 1);
     const int taps = (int)args.window.by_taps.value;
     const tw_place way = tw_way_to_tap(&args.window, job.m);
@@ -66,13 +103,9 @@ TW_DEVICE void tw_turn_weights(int dtype, tw_turn_args args, tw_thread self)
     for (int f = job.n; f < job.n + TW_TURN_FILTERS && f < args.filters; ++f) {
         const int line =
             ((job.group * args.filters + f) * taps + tap) * args.channels + job.channel;
-        const char *from = tw_address(format, args.from, origin + f * args.filter_pitch);
-        char *to = tw_address(format, args.to, line);
-        for (int64_t c = 0; c < channels; ++c)
-            if (TW_BYTES_OF(dtype) == 4)
-                ((uint32_t *)to)[c] = ((const uint32_t *)from)[c * args.channel_pitch];
-            else
-                ((uint16_t *)to)[c] = ((const uint16_t *)from)[c * args.channel_pitch];
+        tw_gather_elements(dtype, tw_address(format, args.to, line),
+                           tw_address(format, args.from, origin + f * args.filter_pitch),
+                           args.channel_pitch, channels);
     }
 }
 
@@ -86,11 +119,12 @@ static inline tw_status tw_launch_turn(tw_entry entry, const tw_task *task, tw_t
     args.filter_pitch = (int)strides[1], args.channel_pitch = (int)strides[0];
     args.window.d.dilation = args.window.h.dilation = args.window.w.dilation = 1;
     args.window = tw_image_divided(args.window, args.channels);
-    const tw_schedule schedule = {{tw_cut_of(TW_BY_N, args.filters, TW_TURN_FILTERS),
-                                   tw_cut_of(TW_BY_M, (int)args.window.by_taps.value, 1),
-                                   tw_cut_of(TW_BY_CHANNEL, args.channels, TW_TURN_CHANNELS),
-                                   tw_cut_of(TW_BY_GROUP, (int)facts[TW_FACT_GROUPS], 1)},
-                                  0};
+    const tw_schedule schedule = {
+        {tw_cut_of(TW_BY_N, args.filters, args.panel ? args.filters : TW_TURN_FILTERS),
+         tw_cut_of(TW_BY_M, (int)args.window.by_taps.value, 1),
+         tw_cut_of(TW_BY_CHANNEL, args.channels, TW_TURN_CHANNELS),
+         tw_cut_of(TW_BY_GROUP, (int)facts[TW_FACT_GROUPS], 1)},
+        0};
     args.schedule = tw_schedule_counted(schedule);
     return tw_launch_jobs(entry, &args, args.schedule, TW_TURN_BLOCK, TW_TURN_BLOCK, 0, stream);
 }
@@ -114,12 +148,13 @@ TW_DEVICE void tw_finish_zeros(tw_product_args args, tw_product_args known, tw_t
 }
 
 /* A tw_kernel's start_phase. The entries run tw_turn_weights and tw_finish_zeros. */
-static inline tw_status tw_start_phase(tw_entry turn, tw_entry zeros, const tw_task *task,
-                                       const tw_phase *phase, const tw_buffers *buffers,
-                                       void *stream)
+static inline tw_status tw_start_phase(tw_entry turn, tw_entry zeros, int panel,
+                                       const tw_task *task, const tw_phase *phase,
+                                       const tw_buffers *buffers, void *stream)
 {
     if (phase->has_taps) {
         tw_turn_args own = TW_ZEROED;
+        own.panel = panel;
         own.from =
             tw_address(TW_FORMAT(task->problem.dtype, 1), buffers->inputs[1], phase->tap_offset);
         own.window.d = tw_axis_of(&phase->task, 0, phase->tap_pitches[0]);
@@ -197,7 +232,7 @@ TW_DEVICE tw_product_args tw_args_of_phase(const tw_phased_args *all, int dtype,
     planes->d.pitch *= image->d.output > 1 ? (int)phases->d.stride.value : 0;
     planes->h.pitch *= image->h.output > 1 ? (int)phases->h.stride.value : 0;
     planes->w.pitch *= image->w.output > 1 ? (int)phases->w.stride.value : 0;
-    const int before = tw_taps_before(
+    const int before = tw_taps_before_phase(
         phases, tw_point_of(phase.d.first_tap, phase.h.first_tap, phase.w.first_tap));
     args.weights = tw_address(TW_FORMAT(dtype, 1), args.weights,
                               phase.taps > 0 ? before * args.group_channels : 0);

@@ -95,8 +95,8 @@ TW_DEVICE void tw_raw_load_if(bool wanted, uint32_t *words, const void *from, in
         asm(TW_PTX_LOAD_IF("u8 %0, [%1]", "%2") : "+r"(words[0]) : "l"(from), "r"(flag));
 }
 
-/* Brings the TW_PREFETCH_BYTES around an address as far as the L2 cache. */
-#define TW_PREFETCH(address) asm volatile("prefetch.global.L2 [%0];" ::"l"(address))
+/* Brings the TW_L2_LINE_BYTES around an address as far as the L2 cache. */
+#define TW_PREFETCH_TO_L2(address) asm volatile("prefetch.global.L2 [%0];" ::"l"(address))
 
 /* Makes nvcc hold an address, where it would otherwise rebuild it from its terms at each use. */
 #define TW_HOLD(pointer) asm("" : "+l"(pointer))

@@ -68,6 +68,10 @@ class Blocked(CpuKernel):
         """The windows that are packed at a time, and the elements of each."""
         return self.block_tile[0], self.block_tile[2]
 
+    @property
+    def weight_panel(self) -> int:
+        return self.register_tile[1]
+
     @constant
     def pitch(self) -> int:
         """Between packed windows: an odd number of cache lines, so they fall in different sets."""

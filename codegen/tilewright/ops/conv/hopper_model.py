@@ -36,7 +36,7 @@ MOST_SPLITS = 264
 class Work(NamedTuple):
     """So many products of `m` by `n`, each of so many steps on average."""
 
-    count: int
+    products: int
     m: int
     n: int
     steps: float
@@ -71,7 +71,7 @@ def _tiles(shape: Shape, problem: Problem) -> int:
     line = max(1, facts["output_w"])
     pitch = line + shape.reuse // 2 * facts["dilation_w"]
     along = math.ceil(work.m / line * pitch / (shape.pixels * shape.cluster)) * shape.cluster
-    return work.count * along * math.ceil(work.n / shape.filters)
+    return work.products * along * math.ceil(work.n / shape.filters)
 
 
 def _step_cycles(shape: Shape, work: Work, steps: int) -> float:

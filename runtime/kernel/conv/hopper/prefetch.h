@@ -13,13 +13,13 @@ TW_DEVICE int tw_threads_on_a_tile(tw_pipeline p)
 TW_DEVICE void tw_prefetch_by_filter(tw_pipeline p, const tw_pipeline_args *args,
                                      const tw_sink *sink, tw_job job)
 {
-    const int first = (int)tw_self().id % tw_threads_on_a_tile(p) * TW_PREFETCH_BYTES / 4;
+    const int first = (int)tw_self().id % tw_threads_on_a_tile(p) * TW_L2_LINE_BYTES / 4;
     const int filter = tw_result_at(p, args, job, 0, first).filter;
     tw_epilogue left = sink->epilogue;
     TW_EACH (s, TW_MAX_STEPS) {
         const tw_format format = tw_result_format((int)(left.types & 0xfU), 1);
         if (TW_STEP_IS(TW_FIRST_STEP(left.steps), TW_STEPS_BY_FILTER) && first < p.tile_n)
-            TW_PREFETCH(tw_address(format, left.tensors[0], filter));
+            TW_PREFETCH_TO_L2(tw_address(format, left.tensors[0], filter));
         left = tw_later_steps(left);
     }
 }
@@ -28,7 +28,7 @@ TW_DEVICE void tw_prefetch_by_element(tw_pipeline p, const tw_pipeline_args *arg
                                       const tw_sink *sink, tw_job job)
 {
     const int team = tw_threads_on_a_tile(p),
-              run = TW_PREFETCH_BYTES / TW_BYTES_OF(sink->epilogue.dtype);
+              run = TW_L2_LINE_BYTES / TW_BYTES_OF(sink->epilogue.dtype);
     const int lines = p.channels_last ? p.tile_m : p.tile_n;
     const int runs = tw_ceil_div(p.channels_last ? p.tile_n : p.tile_m, run);
     TW_KEEP_ROLLED
