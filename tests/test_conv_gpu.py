@@ -84,6 +84,7 @@ def test_every_problem_gets_a_guess_that_takes_it():
         ({"tile": (128,)}, "knobs_are_in_range", "pixels x filters"),
         ({"consumers": 1, "open_tiles": 2}, "knobs_are_in_range", "open_tiles is 2"),
         ({"tile": (96, 128)}, "tile_suits_wgmma", "96 rows"),
+        ({"tile": (128, 100), "vector": 1}, "tile_suits_wgmma", "100 columns"),
         ({"tile": (256, 256)}, "sums_fit_registers", "512 sums"),
         ({"reuse": 2}, "reuse_covers_a_line_of_taps", "reuse is 2"),
         ({"stages": 7}, "stages_fit_shared_memory", "7 stages need 247040 bytes"),

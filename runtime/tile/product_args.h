@@ -56,6 +56,7 @@ typedef struct tw_product_args {
     tw_schedule turns; /* For a kernel whose jobs are split into turns, and those into digits. */
     int input_matrix_pitch, weight_matrix_pitch, output_matrix_pitch;
     tw_image gradient; /* Of the output, with each plane as one row. */
+    int earlier_terms; /* Of a filter, in other phases. `weights` has been moved past them. */
 } tw_product_args;
 
 /* Sets the divisors, from the axes. */

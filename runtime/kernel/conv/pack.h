@@ -149,8 +149,9 @@ TW_DEVICE void tw_pack_panel(const tw_product_args *args, int group, int first_f
                              int first_k, int depth, float *panel, int64_t width)
 {
     const int dtype = args->dtype;
-    const void *from = tw_element_at(dtype, args->weights,
-                                     (group * args->n + first_filter) * args->k + first_k * count);
+    const int start = (group * args->n + first_filter) * args->filter_pitch - args->earlier_terms;
+    const void *from =
+        tw_element_at(dtype, args->weights, start + (args->earlier_terms + first_k) * count);
     if (count == width) {
         tw_pack_run(dtype, panel, from, 1, depth * count);
         return;

@@ -66,18 +66,16 @@ TW_DEVICE void tw_gather_elements(int dtype, void *to, const void *from, int64_t
 }
 
 /* The last panel of a group may be narrower. */
-TW_DEVICE void tw_turn_into_panels(int dtype, const tw_turn_args *args, tw_job job)
+TW_DEVICE void tw_turn_into_panels(int dtype, const tw_turn_args *args, tw_job job, int tap,
+                                   int origin)
 {
     const tw_format format = TW_FORMAT(dtype, 1);
     const int terms = (int)args->window.by_taps.value * args->channels;
-    const int end = tw_min(job.channel + TW_TURN_CHANNELS, args->channels);
-    const int origin = job.group * args->channels * args->channel_pitch +
-                       tw_way_to_tap(&args->window, job.m).offset;
-    for (int c = job.channel; c < end; ++c)
+    for (int c = 0; c < tw_min(args->channels - job.channel, TW_TURN_CHANNELS); ++c)
         for (int f = 0; f < args->filters; f += args->panel) {
             const int width = tw_min(args->filters - f, args->panel);
-            const int line =
-                (job.group * args->filters + f) * terms + (job.m * args->channels + c) * width;
+            const int line = (job.group * args->filters + f) * terms +
+                             (tap * args->channels + job.channel + c) * width;
             const char *from = tw_address(
                 format, args->from, origin + c * args->channel_pitch + f * args->filter_pitch);
             tw_gather_elements(dtype, tw_address(format, args->to, line), from, args->filter_pitch,
@@ -90,15 +88,15 @@ TW_DEVICE void tw_turn_weights(int dtype, tw_turn_args args, tw_thread self)
     const tw_job job = tw_job_at(args.schedule, self.block * TW_TURN_BLOCK + self.id);
     if (!job.exists)
         return;
-    if (!TW_GPU && args.panel) {
-        tw_turn_into_panels(dtype, &args, job);
-        return;
-    }
     const tw_format format = TW_FORMAT(dtype, 1);
     const int taps = (int)args.window.by_taps.value;
     const tw_place way = tw_way_to_tap(&args.window, job.m);
     const int tap = args.sorts_taps ? tw_sorted_tap(&args.phases, way.at) : job.m;
     const int origin = (job.group * args.channels + job.channel) * args.channel_pitch + way.offset;
+    if (!TW_GPU && args.panel) {
+        tw_turn_into_panels(dtype, &args, job, tap, origin);
+        return;
+    }
     const int channels = tw_min(args.channels - job.channel, TW_TURN_CHANNELS);
     for (int f = job.n; f < job.n + TW_TURN_FILTERS && f < args.filters; ++f) {
         const int line =
@@ -175,12 +173,13 @@ typedef struct tw_phased_args {
 } tw_phased_args;
 
 /* Copies all the weights to the workspace, where each phase has a run of every filter's taps. */
-static inline tw_status tw_turn_all(tw_entry turn, const tw_task *task, tw_phases phases,
+static inline tw_status tw_turn_all(tw_entry turn, int panel, const tw_task *task, tw_phases phases,
                                     const tw_buffers *buffers, void *stream)
 {
     const tw_pitches pitches = tw_pitches_of(task, &task->inputs[1]);
     tw_turn_args args = TW_ZEROED;
-    args.from = buffers->inputs[1], args.sorts_taps = true, args.phases = phases;
+    args.from = buffers->inputs[1], args.panel = panel, args.sorts_taps = true,
+    args.phases = phases;
     args.window.d = args.window.h = args.window.w = tw_absent_axis();
     args.window.d.window = phases.d.window, args.window.d.pitch = (int)pitches.along[0];
     args.window.h.window = phases.h.window, args.window.h.pitch = (int)pitches.along[1];
@@ -234,8 +233,8 @@ TW_DEVICE tw_product_args tw_args_of_phase(const tw_phased_args *all, int dtype,
     planes->w.pitch *= image->w.output > 1 ? (int)phases->w.stride.value : 0;
     const int before = tw_taps_before_phase(
         phases, tw_point_of(phase.d.first_tap, phase.h.first_tap, phase.w.first_tap));
-    args.weights = tw_address(TW_FORMAT(dtype, 1), args.weights,
-                              phase.taps > 0 ? before * args.group_channels : 0);
+    args.earlier_terms = phase.taps > 0 ? before * args.group_channels : 0;
+    args.weights = tw_address(TW_FORMAT(dtype, 1), args.weights, args.earlier_terms);
     args.taps = phase.taps, args.k = phase.taps * args.group_channels;
     args.plane = image->d.output * image->h.output * image->w.output,
     args.m = args.batch * args.plane;

@@ -62,6 +62,11 @@ class _Family(Kernel):
         return False
 
     @property
+    def weight_panel(self) -> int:
+        """The filters that lie side by side in a phase's copy of the weights, if any do."""
+        return 0
+
+    @property
     def merges_phases(self) -> bool:
         """Whether its blocks each take a phase, as a forward convolution, all in one launch."""
         return False

@@ -104,7 +104,7 @@ class Shape:
     def strip(self) -> int:
         """Unless it is transposed on its way out, it is the width of a swizzle."""
         widths = (64, 48, 32, 16) if self.swapped == self.channels_last else (64, 32, 16)
-        return next(width for width in widths if self.columns % width == 0)
+        return next((width for width in widths if self.columns % width == 0), widths[-1])
 
     @property
     def pixel_buffers(self) -> int:
