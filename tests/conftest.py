@@ -3,6 +3,8 @@ import os
 import pytest
 
 from support import has_gpu
+from tilewright.arrays import plans
+from tilewright.ops import OPERATORS
 from tilewright.ops.outside.loading import use_folders
 from tilewright.resources import ROOT
 
@@ -35,3 +37,12 @@ def pytest_runtest_setup(item):
 def in_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     use_folders([])
+
+
+@pytest.fixture
+def generic_only(monkeypatch):
+    """For the array functions, so that hundreds of problems need no compiling."""
+    monkeypatch.setattr(plans, "_kernel_for", lambda problem, _: OPERATORS[problem.op].generic())
+    plans.plan_for.cache_clear()
+    yield
+    plans.plan_for.cache_clear()

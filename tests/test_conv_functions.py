@@ -156,9 +156,9 @@ def test_layer_equals_pytorchs(name, device):
     torch.testing.assert_close(own, other)
     assert own[0].stride() == other[0].stride()
     # What optimize tunes is what the step asked for.
-    (problem,) = ours.problems(x)
-    plan_for(problem, Operands.of([x]).views[0].place)
-    assert plan_for.cache_info().misses == 1
+    place = Operands.of([x]).views[0].place
+    assert len({plan_for(problem, place) for problem in ours.problems(x)}) == 3
+    assert plan_for.cache_info().misses == 3
 
 
 @pytest.mark.parametrize("activation", ["relu", "gelu", "silu"])

@@ -4,7 +4,11 @@ import torch
 from torch.nn import functional
 
 import tilewright
+from drawn import SCALE, SEED
+from support import runnable
 from tilewright.arrays.libraries import LONG_NAMES
+from tilewright.draw.kernels import draw_kernels
+from tilewright.ops import OPERATORS
 from tilewright.ops.conv.steps import WITH_TENSOR, steps_of
 
 FUNCTIONS = {
@@ -27,6 +31,16 @@ def filled(tensor, generator, device="cpu"):
     return values.to(dtype_of(tensor)).to(device).as_strided(tensor.shape, tensor.strides)
 
 
+def problems_of(op, count):
+    generic = OPERATORS[op].algorithms[0]
+    return [x.problem for x in draw_kernels(generic, runnable("cpu"), count * SCALE, SEED)]
+
+
+def arrays_for(problem, device="cpu"):
+    generator = torch.Generator().manual_seed(len(problem.text))
+    return [filled(each, generator, device) for each in problem.inputs]
+
+
 def geometry_of(problem):
     keys = ("stride", "dilation", "pad_left", "pad_right")
     keys += ("output_pad",) * (problem.op == "conv_transpose")
@@ -41,9 +55,10 @@ def _convolve(x, w, stride, dilation, pad_left, pad_right, groups, output_pad=No
         convolve = getattr(functional, f"conv{x.dim() - 2}d")
         return convolve(functional.pad(x, pads), w, None, stride, 0, dilation, groups)
     convolve = getattr(functional, f"conv_transpose{x.dim() - 2}d")
-    return functional.pad(
-        convolve(x, w, None, stride, 0, output_pad, groups, dilation), [-p for p in pads]
-    )
+    # PyTorch's own output_padding has no second derivative where it reaches the stride.
+    y = convolve(x, w, None, stride, 0, 0, groups, dilation)
+    y = functional.pad(y, [pad for extra in output_pad[::-1] for pad in (0, extra)])
+    return functional.pad(y, [-p for p in pads])
 
 
 def sums_of(problem, first, second):
@@ -67,6 +82,8 @@ def finished(problem, y, tensors):
             y = y + t
         elif step == "leaky_relu":
             y = torch.where(y > 0, y, y * t)
+        elif step == "hardsigmoid":  # PyTorch's own has no second derivative.
+            y = functional.relu6(y + 3) / 6
         elif step == "gelu_tanh":
             y = functional.gelu(y, approximate="tanh")
         else:

@@ -133,6 +133,15 @@ def _torch_place(kind: str, number: int | None) -> Place:
     return Place(Target.named(f"{platform}:{gpu.architecture}"), gpu.product, number)
 
 
+def torch_place(tensor: Array) -> Place:
+    return _torch_place(tensor.device.type, tensor.device.index)
+
+
+def torch_view(tensor: Array, place: Place) -> View:
+    name = str(tensor.dtype).removeprefix("torch.")
+    return View(_SHORT_NAMES.get(name, name), tuple(tensor.shape), tensor.stride(), place)
+
+
 class _Torch:
     def usable(self, array: Array) -> Array:
         if array.layout != sys.modules["torch"].strided:
@@ -140,9 +149,7 @@ class _Torch:
         return array.resolve_neg()
 
     def view(self, array: Array) -> View:
-        name = str(array.dtype).removeprefix("torch.")
-        place = _torch_place(array.device.type, array.device.index)
-        return View(_SHORT_NAMES.get(name, name), tuple(array.shape), array.stride(), place)
+        return torch_view(array, torch_place(array))
 
     def address(self, array: Array) -> int:
         return int(array.data_ptr())

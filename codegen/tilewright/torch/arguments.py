@@ -1,6 +1,7 @@
 """Arguments, as every family of operators reads them."""
 
 from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import torch
 
@@ -11,8 +12,21 @@ from tilewright.torch.layers import TorchTensor, has_tangent
 PerAxis = int | Sequence[int]
 
 
+class Form(NamedTuple):
+    """What a tensor's gradient must look like."""
+
+    shape: Sequence[int]
+    dtype: Any
+    layout: str
+
+
 def layout_of(x: TorchTensor) -> str:
     return images.layout_of(x.shape, x.stride())
+
+
+def in_layout(x: TorchTensor, layout: str) -> TorchTensor:
+    """Packed. It is copied only if it is not yet."""
+    return x.movedim(1, -1).contiguous().movedim(-1, 1) if layout.endswith("c") else x.contiguous()
 
 
 def packed_like(like: TorchTensor, shape: Sequence[int], layout: str, dtype: object) -> TorchTensor:

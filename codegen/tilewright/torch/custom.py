@@ -6,9 +6,13 @@ from typing import Any
 import torch
 from torch.utils._python_dispatch import is_in_torch_dispatch_mode
 
+from tilewright.ops.problem import Problem
 from tilewright.torch.layers import TorchTensor, is_recorded
 
 Function = Callable[..., Any]
+
+# For each operator, a function of its arguments, in which views stand for the tensors.
+PROBLEM_FINDERS: dict[Any, Callable[..., Problem]] = {}
 
 
 def _is_plain(x: TorchTensor) -> bool:
@@ -29,7 +33,14 @@ def _is_watched(arguments: tuple[Any, ...]) -> bool:
 
 
 def custom_operator(
-    name: str, schema: str, *, run: Function, shapes: Function, keep: Function, gradient: Function
+    name: str,
+    schema: str,
+    *,
+    run: Function,
+    problem: Callable[..., Problem],
+    shapes: Function,
+    keep: Function,
+    gradient: Function,
 ) -> Function:
     """Registers torch.ops.tilewright.<name>, and returns a function that does the same.
 
@@ -40,6 +51,7 @@ def custom_operator(
     registered.register_fake(shapes)
     registered.register_autograd(gradient, setup_context=keep)
     dispatched = getattr(torch.ops.tilewright, name).default
+    PROBLEM_FINDERS[dispatched] = problem
 
     class Tilewright(torch.autograd.Function):
         @staticmethod

@@ -1,26 +1,21 @@
-"""PyTorch's convolution and linear layers, with our operators in their forward pass."""
+"""PyTorch's convolution and linear layers, with our operators."""
 
+import functools
 from typing import Any
 
 from torch import nn
 
-from tilewright.arrays.conv import conv_problem
-from tilewright.arrays.gemm import gemm_problem
-from tilewright.arrays.libraries import Operands, View
+from tilewright.arrays.libraries import torch_place
 from tilewright.errors import InputError
-from tilewright.ops.problem import Problem, Settings, settings_of
-from tilewright.torch.arguments import layout_of
+from tilewright.ops.problem import Problem
+from tilewright.torch.arguments import in_layout, layout_of
 from tilewright.torch.convolution.operators import autocasted, conv, gemm
 from tilewright.torch.layers import Replacement, TorchTensor, replaces
-
-
-def _described(tensors: list[TorchTensor], **keys: object) -> tuple[tuple[View, ...], Settings]:
-    views = Operands.of([x for x in tensors if x is not None]).views
-    return views, settings_of(**keys, bias=len(views) > 2)
+from tilewright.torch.rehearsal import problems_of
 
 
 def _channels_last(x: TorchTensor) -> TorchTensor:
-    return x if layout_of(x).endswith("c") else x.movedim(1, -1).contiguous().movedim(-1, 1)
+    return x if layout_of(x).endswith("c") else in_layout(x, "nhwc")
 
 
 class _ConvLayer(Replacement):
@@ -45,7 +40,8 @@ class _ConvLayer(Replacement):
             raise InputError("the input has no batch axis")
         if self.padding_mode != "zeros":
             raise InputError(f"its padding_mode is {self.padding_mode}")
-        return [conv_problem(*_described(self._operands(x), **self._keywords()))]
+        function = functools.partial(conv, **self._keywords())
+        return problems_of(function, self._operands(x), torch_place(x))
 
     def run(self, x: TorchTensor) -> Any:
         return conv(*self._operands(x), **self._keywords())
@@ -73,7 +69,7 @@ class TilewrightLinear(Replacement, nn.Linear):
         return autocasted(rows, self.weight.t(), self.bias)
 
     def problems(self, x: TorchTensor) -> list[Problem]:
-        return [gemm_problem(*_described(self._operands(x)))]
+        return problems_of(gemm, self._operands(x), torch_place(x))
 
     def run(self, x: TorchTensor) -> Any:
         return gemm(*self._operands(x)).view(*x.shape[:-1], self.out_features)

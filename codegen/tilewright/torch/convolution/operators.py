@@ -11,7 +11,8 @@ from tilewright.errors import InputError
 from tilewright.ops.conv.steps import BY_ELEMENT, WITH_TENSOR
 from tilewright.ops.problem import MAX_STEPS
 from tilewright.torch.arguments import PerAxis, padding, per_axis, refuse_tangents
-from tilewright.torch.convolution.product import Product, product, product_operator
+from tilewright.torch.convolution.description import Product
+from tilewright.torch.convolution.product import multiply, product_operator
 from tilewright.torch.layers import TorchTensor
 
 
@@ -38,14 +39,14 @@ _gemm = product_operator(
     "gemm",
     "(Tensor a, Tensor b, Tensor? bias, str activation) -> Tensor",
     3,
-    lambda a, b, bias, activation: Product("gemm", _short_list(bias, activation), ""),
+    lambda a, b, bias, activation: Product("gemm", _short_list(bias, activation)),
 )
 
 
 def autocasted(*tensors: TorchTensor) -> list[TorchTensor]:
     """In the type that autocast would give PyTorch's own convolution. Any may be None."""
     device = tensors[0].device.type
-    if not torch.is_autocast_enabled(device):
+    if device == "meta" or not torch.is_autocast_enabled(device):
         return list(tensors)
     eligible = (torch.float32, torch.float16, torch.bfloat16)
     dtype = torch.get_autocast_dtype(device)
@@ -79,7 +80,7 @@ def _call(
             return _gemm(x, w, bias, activation)
         return _conv(x, w, bias, *geometry[:4], geometry[-1], activation)
     own = Product(op, ",".join(steps.names), output_dtype or "", *geometry)
-    return product(x, w, *tensors, *[None] * (MAX_STEPS - len(tensors)), *own)
+    return multiply(own, x, w, *tensors)
 
 
 def _as_tensors(values: Sequence[Any], like: TorchTensor) -> list[TorchTensor]:

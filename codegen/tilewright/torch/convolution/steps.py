@@ -6,6 +6,7 @@ from typing import NamedTuple
 import torch
 from torch.nn import functional
 
+from tilewright.torch.arguments import Form
 from tilewright.torch.layers import TorchTensor
 
 aten = torch.ops.aten
@@ -49,39 +50,60 @@ _RULES = {
 }
 
 
-def need_sums(steps: Sequence[str]) -> bool:
-    return any(_RULES[step] is not _ADDING for step in steps)
+def _rules_with_tensors(steps: Sequence[str]) -> list[_Rule]:
+    return [_RULES[step] for step in steps if _RULES[step].of_tensor]
 
 
-def _spread(step: str, tensor: TorchTensor, after_filters: int) -> TorchTensor:
-    """So that it broadcasts over the output."""
+def need_sums(steps: Sequence[str], wanted: Sequence[bool]) -> bool:
+    """`wanted` says which of the steps' tensors get a gradient."""
+    if any(_RULES[step] not in (_ADDING, _MULTIPLYING) for step in steps):
+        return True
+    rules = zip(_rules_with_tensors(steps), wanted, strict=True)
+    return any(rule is _MULTIPLYING and is_wanted for rule, is_wanted in rules)
+
+
+def read_backwards(steps: Sequence[str]) -> list[bool]:
+    """For each of their tensors, whether the gradient of the sums depends on it."""
+    return [rule is not _ADDING for rule in _rules_with_tensors(steps)]
+
+
+def _spread(step: str, shape: Sequence[int], after_filters: int) -> Sequence[int]:
+    """The shape in which the step's tensor broadcasts over the output."""
     if step in ("bias", "scale", "row_scale"):
-        return tensor.reshape(-1, *[1] * (after_filters + (step == "row_scale")))
-    return tensor if step in ("add", "mul") else tensor.reshape(())
+        return (shape[0], *[1] * (after_filters + (step == "row_scale")))
+    return shape if step in ("add", "mul") else ()
 
 
 def gradients(
     steps: Sequence[str],
     tensors: Sequence[TorchTensor],
+    forms: Sequence[Form],
     wanted: Sequence[bool],
     sums: TorchTensor | None,
     dy: TorchTensor,
     after_filters: int,
 ) -> tuple[TorchTensor, list[TorchTensor]]:
-    """Of the sums, and of each tensor that is wanted. `after_filters` counts the output's axes."""
-    left, chain, x = iter(tensors), [], sums
+    """Of the sums, and of each tensor that is wanted. `after_filters` counts the output's axes.
+
+    A tensor that no gradient reads may be None.
+    """
+    left, chain, x = zip(tensors, forms, strict=True), [], sums
     for number, step in enumerate(steps):
-        rule = _RULES[step]
-        own = [_spread(step, next(left), after_filters).to(dy.dtype)] if rule.of_tensor else []
-        chain.append((rule, x, own))
+        rule, own = _RULES[step], []
+        if rule.of_tensor:
+            tensor, form = next(left)
+            shape = _spread(step, form.shape, after_filters)
+            own = [None if tensor is None else tensor.reshape(shape).to(dy.dtype)]
+        chain.append((step, x, own))
         if sums is not None and number < len(steps) - 1:
             x = rule.forward(x, *own)
 
     found, number = [None] * len(tensors), len(tensors)
-    for rule, x, own in reversed(chain):
-        number -= len(own)
+    for step, x, own in reversed(chain):
+        rule, number = _RULES[step], number - len(own)
         if rule.of_tensor and wanted[number]:
-            whole, tensor = rule.of_tensor(dy, x, *own), tensors[number]
-            found[number] = whole.sum_to_size(own[0].shape).reshape(tensor.shape).to(tensor.dtype)
+            whole, form = rule.of_tensor(dy, x, *own), forms[number]
+            summed = whole.sum_to_size(_spread(step, form.shape, after_filters))
+            found[number] = summed.reshape(form.shape).to(form.dtype)
         dy = rule.backward(dy, x, *own)
     return dy, found

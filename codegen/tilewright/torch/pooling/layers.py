@@ -1,15 +1,16 @@
 """PyTorch's pooling layers, with our operators."""
 
+import functools
 from typing import Any, ClassVar
 
 from torch import nn
 
-from tilewright.arrays import pool as arrays
-from tilewright.arrays.libraries import Operands
+from tilewright.arrays.libraries import torch_place
 from tilewright.errors import InputError
-from tilewright.ops.problem import Problem, settings_of
-from tilewright.torch.layers import Replacement, TorchTensor, is_recorded, replaces
-from tilewright.torch.pooling.operators import Pooling, forward_keywords, pooling_of, run_pooling
+from tilewright.ops.problem import Problem
+from tilewright.torch.layers import Replacement, TorchTensor, replaces
+from tilewright.torch.pooling.operators import Pooling, pooling_of, run_pooling
+from tilewright.torch.rehearsal import problems_of
 
 
 class _PoolingLayer(Replacement):
@@ -23,12 +24,8 @@ class _PoolingLayer(Replacement):
             raise InputError("the input has no batch axis")
         if getattr(self, "divisor_override", None):
             raise InputError("it has a divisor_override")
-        pooling = self.pooling(x).for_training() if is_recorded(x) else self.pooling(x)
-        given = settings_of(**forward_keywords(pooling))
-        forward = arrays.forward_problem(Operands.of([x]).views[0], given)
-        if not is_recorded(x):
-            return [forward]
-        return [forward, Problem.of({**forward.settings, "op": "pool_bwd", "strides": None})]
+        function = functools.partial(run_pooling, pooling=self.pooling(x))
+        return problems_of(function, [x], torch_place(x))
 
     def run(self, x: TorchTensor) -> Any:
         return run_pooling(x, self.pooling(x))

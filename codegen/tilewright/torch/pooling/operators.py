@@ -8,7 +8,9 @@ import torch
 
 from tilewright.arrays import pool as arrays
 from tilewright.arrays.images import spatial_rank
+from tilewright.arrays.libraries import View
 from tilewright.errors import InputError
+from tilewright.ops.problem import Problem, settings_of
 from tilewright.torch.arguments import (
     PerAxis,
     layout_of,
@@ -76,6 +78,10 @@ def _forward(x: TorchTensor, *geometry: Any) -> tuple[TorchTensor, TorchTensor]:
     return result if isinstance(result, tuple) else (result, x.new_empty(0, dtype=torch.uint8))
 
 
+def _forward_problem(x: View, *geometry: Any) -> Problem:
+    return arrays.forward_problem(x, settings_of(**forward_keywords(Pooling(*geometry))))
+
+
 def _forward_shapes(x: TorchTensor, *geometry: Any) -> tuple[TorchTensor, TorchTensor]:
     pooling, layout = Pooling(*geometry), layout_of(x)
     shape = [*x.shape[:2], *pooling.pooled_sizes(x.shape[2:])]
@@ -100,6 +106,15 @@ def _backward(
         dy = packed_like(dy, dy.shape, layout, dy.dtype).copy_(dy)
     given = None if pooling.index == "none" else indices
     return arrays.pool_backward(dy, shape, indices=given, layout=layout, **pooling.keywords())
+
+
+def _backward_problem(
+    dy: View, indices: View, shape: list[int], layout: str, *geometry: Any
+) -> Problem:
+    pooling = Pooling(*geometry)
+    views = (dy,) if pooling.index == "none" else (dy, indices)
+    given = settings_of(**pooling.keywords(), layout=layout)
+    return Problem.of(arrays.backward_problem(views, tuple(shape), given).packed_settings)
 
 
 def _backward_shapes(
@@ -158,6 +173,7 @@ _pool = custom_operator(
     "pool",
     f"(Tensor x, {_GEOMETRY}) -> (Tensor, Tensor)",
     run=_forward,
+    problem=_forward_problem,
     shapes=_forward_shapes,
     keep=_keep_for_gradient,
     gradient=_gradient,
@@ -166,6 +182,7 @@ _pool_backward = custom_operator(
     "pool_backward",
     f"(Tensor dy, Tensor indices, SymInt[] shape, str layout, {_GEOMETRY}) -> Tensor",
     run=_backward,
+    problem=_backward_problem,
     shapes=_backward_shapes,
     keep=_keep_for_second_gradient,
     gradient=_second_gradient,
