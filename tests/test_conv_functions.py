@@ -196,14 +196,6 @@ def test_autocast_and_compile(device):
     torch.testing.assert_close(*results)
 
 
-def test_other_padding_modes_stay_with_pytorch():
-    torch = module("torch")
-    layer = torch.nn.Conv1d(2, 2, 3, padding=1, padding_mode="reflect")
-    layer.__class__ = module("tilewright.torch.layers").REPLACEMENTS[torch.nn.Conv1d]
-    with pytest.raises(ValueError, match="its padding_mode is reflect"):
-        layer.problems(torch.ones(1, 2, 5))
-
-
 def test_optimize_swaps_convolutions_and_linear_layers(device, monkeypatch):
     torch, race = module("torch"), module("tilewright.torch.race")
     monkeypatch.setattr(race, "race", lambda *_: race.Times(ours_us=1, theirs_us=2))

@@ -19,6 +19,7 @@ def layout_of(shape: Sequence[int], strides: Sequence[int]) -> str:
     """Channels last if channels lie closer together than the pixels of a row."""
     letters = "dhw"[-spatial_rank(shape) :]
     spatial = zip(shape[2:], strides[2:], strict=True)
-    pixel_step = min((step for length, step in spatial if length > 1), default=strides[-1])
+    # PyTorch 2.11 cannot compile min with a default.
+    pixel_step = min([step for length, step in spatial if length > 1] or [strides[-1]])
     is_last = shape[1] > 1 and 0 < strides[1] < pixel_step
     return f"n{letters}c" if is_last else f"nc{letters}"

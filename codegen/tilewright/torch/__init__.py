@@ -4,7 +4,7 @@ Each family of operators is one module, which registers its operators and its la
 """
 
 from tilewright.torch.convolution import conv, conv_transpose, gemm
-from tilewright.torch.optimizer import optimize
+from tilewright.torch.optimizer import optimize, restore
 from tilewright.torch.pooling import pool
 
-__all__ = ["conv", "conv_transpose", "gemm", "optimize", "pool"]
+__all__ = ["conv", "conv_transpose", "gemm", "optimize", "pool", "restore"]

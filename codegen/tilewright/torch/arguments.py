@@ -7,7 +7,7 @@ import torch
 
 from tilewright.arrays import images
 from tilewright.errors import InputError
-from tilewright.torch.layers import TorchTensor, has_tangent
+from tilewright.torch.layers import TorchTensor, may_have_tangents
 
 PerAxis = int | Sequence[int]
 
@@ -56,5 +56,8 @@ def padding(
 
 def refuse_tangents(*tensors: TorchTensor) -> None:
     """Any may be None."""
-    if has_tangent(*(x for x in tensors if x is not None)):
+    unpack = torch.autograd.forward_ad.unpack_dual
+    if may_have_tangents() and any(
+        x is not None and unpack(x).tangent is not None for x in tensors
+    ):
         raise InputError("Tilewright's operators have no forward-mode derivative")

@@ -15,6 +15,8 @@ TorchTensor = Any
 Module = Any
 Kind = tuple[object, ...]
 
+_PLAIN_TYPES = (torch.Tensor, torch.nn.Parameter)
+
 
 def kind_of(x: TorchTensor) -> Kind:
     """All about an input that decides whose kernel is faster, leaving the batch size open."""
@@ -28,9 +30,25 @@ def is_recorded(*tensors: TorchTensor) -> bool:
     return torch.is_grad_enabled() and any(x.requires_grad for x in tensors)
 
 
-def has_tangent(*tensors: TorchTensor) -> bool:
-    """Whether forward-mode autograd follows these. A custom operator would silently give it 0."""
-    return any(torch.autograd.forward_ad.unpack_dual(x).tangent is not None for x in tensors)
+def is_ordinary(x: object) -> bool:
+    """Not a tracer's proxy, a subclass, or a tensor that strides do not describe."""
+    tensor: TorchTensor = x
+    return type(x) in _PLAIN_TYPES and tensor.layout == torch.strided and not tensor.is_nested
+
+
+def may_have_tangents() -> bool:
+    """Whether forward-mode autograd is on. A custom operator would silently give it 0."""
+    return bool(torch.autograd.forward_ad._current_level >= 0)
+
+
+def _needs_pytorchs_operators() -> bool:
+    """What is exported must run without us, and torch.func cannot see through our gradients."""
+    return bool(
+        torch.jit.is_tracing()
+        or torch.compiler._is_exporting_flag  # In 2.11, is_exporting() is true of any compiling.
+        or torch._C._are_functorch_transforms_active()
+        or may_have_tangents()
+    )
 
 
 class Replacement(torch.nn.Module):
@@ -38,10 +56,14 @@ class Replacement(torch.nn.Module):
 
     kinds: tuple[Kind, ...] = ()  # The inputs on which ours was faster. PyTorch keeps the rest.
 
+    def refusal(self) -> str | None:
+        """Why `run` cannot do what the layer is now set to do."""
+        return None
+
     def problems(self, x: TorchTensor) -> list[Problem]:
         """All that `run` needs for this input, with the backward pass if autograd will record it.
 
-        Raises InputError if `run` cannot do what the layer does.
+        Raises InputError if `run` cannot take it.
         """
         raise NotImplementedError
 
@@ -49,12 +71,15 @@ class Replacement(torch.nn.Module):
         raise NotImplementedError
 
     def forward(self, input: TorchTensor) -> Any:
-        # The transforms of torch.func cannot see through a custom operator's gradient either.
-        is_transformed = torch._C._are_functorch_transforms_active()
-        is_ours = not is_transformed and kind_of(input) in self.kinds
-        if is_ours and not has_tangent(input, *self.parameters()):
+        is_usual = is_ordinary(input) and not _needs_pytorchs_operators()
+        if is_usual and kind_of(input) in self.kinds and not self.refusal():
             return self.run(input)
         return super().forward(input)
+
+    def __prepare_scriptable__(self) -> Module:
+        """torch.jit.script puts what this returns in the model, and cannot compile ours."""
+        assign(self, ())
+        return self
 
 
 # By exact class: a user's subclass may compute something else.
@@ -75,3 +100,12 @@ def original_class(layer: Module) -> type | None:
     """The PyTorch class of a layer that has a replacement, or is one."""
     own = type(layer)
     return next((theirs for theirs, ours in REPLACEMENTS.items() if own in (theirs, ours)), None)
+
+
+def assign(layer: Module, kinds: tuple[Kind, ...]) -> None:
+    """Gives these inputs to our kernels. With none, the layer is PyTorch's own again."""
+    layer.__dict__.pop("kinds", None)
+    if kinds:
+        layer.kinds = kinds
+    if original := original_class(layer):
+        layer.__class__ = REPLACEMENTS[original] if kinds else original

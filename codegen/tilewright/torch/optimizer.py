@@ -1,4 +1,4 @@
-"""tilewright.torch.optimize."""
+"""tilewright.torch.optimize and restore."""
 
 import copy
 import itertools
@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import torch
 
 from tilewright import forks
-from tilewright.arrays.libraries import Operands, Place
+from tilewright.arrays.libraries import Place, torch_place
 from tilewright.arrays.plans import choose_anew, store_path
 from tilewright.config.load import ProblemEntry
 from tilewright.config.shipped import shipped_candidates
@@ -20,8 +20,17 @@ from tilewright.errors import InputError
 from tilewright.ops.problem import Problem
 from tilewright.results.store import open_store
 from tilewright.torch import race
-from tilewright.torch.layers import REPLACEMENTS, Kind, Module, kind_of, original_class
-from tilewright.torch.trace import Call, calls_in
+from tilewright.torch.layers import (
+    REPLACEMENTS,
+    Kind,
+    Module,
+    Replacement,
+    TorchTensor,
+    assign,
+    kind_of,
+    original_class,
+)
+from tilewright.torch.trace import Call, calls_in, undone
 from tilewright.tune import tuner
 from tilewright.tune.run_results import candidate_sets_of
 
@@ -37,20 +46,30 @@ class _Work(NamedTuple):
     problems: tuple[Problem, ...]
 
 
+def _weights_of(layer: Module) -> dict[str, TorchTensor]:
+    """As the last call had them: a hook may compute them from the parameters."""
+    weights = {name: getattr(layer, name, None) for name in ("weight", "bias")}
+    return {name: x for name, x in weights.items() if x is not None}
+
+
 def _stand_in(layer: Module, *, is_ours: bool) -> Module:
-    """A copy that shares the layer's parameters, so that the model is not changed by a trial."""
+    """A copy that shares the weights' memory but not their history, for a trial to run."""
     original = original_class(layer)
     assert original
     twin = copy.copy(layer)
     twin.__class__ = REPLACEMENTS[original] if is_ours else original
+    for name, x in _weights_of(layer).items():
+        vars(twin)[name] = x.detach().requires_grad_(x.requires_grad)
     return twin
 
 
 def _work_of(call: Call) -> _Work:
+    ours = _stand_in(call.layer, is_ours=True)
+    if cause := ours.refusal():
+        raise InputError(cause)
     with call.surroundings():
         x = call.random_input()
-        problems = _stand_in(call.layer, is_ours=True).problems(x)
-    return _Work(Operands.of([x]).views[0].place, tuple(problems))
+        return _Work(torch_place(x), tuple(ours.problems(x)))
 
 
 @forks.postponed()
@@ -89,18 +108,21 @@ def _entries_by_place(
 def _trial(call: Call) -> tuple[Kind, race.Times | str]:
     """The times, or else why ours cannot stand in."""
     with call.surroundings():
-        x, weights = call.random_input(), list(call.layer.parameters())
-        ours = race.step_of(_stand_in(call.layer, is_ours=True).run, x, weights)
-        theirs = race.step_of(_stand_in(call.layer, is_ours=False).forward, x, weights)
+        x = call.random_input()
+        own, other = _stand_in(call.layer, is_ours=True), _stand_in(call.layer, is_ours=False)
+        ours = race.step_of(own.run, x, list(_weights_of(own).values()))
+        theirs = race.step_of(other.forward, x, list(_weights_of(other).values()))
         return kind_of(x), race.disagreement(ours, theirs) or race.race(ours, theirs, x.device)
 
 
 def _assign(layer: Module, kind: Kind, *, is_ours: bool) -> None:
-    others = tuple(each for each in layer.__dict__.pop("kinds", ()) if each != kind)
-    kinds = (*others, kind) if is_ours else others
-    layer.__class__ = type(_stand_in(layer, is_ours=bool(kinds)))
-    if kinds:
-        layer.kinds = kinds
+    others = tuple(each for each in vars(layer).get("kinds", ()) if each != kind)
+    assign(layer, (*others, kind) if is_ours else others)
+
+
+def _check_model(model: object) -> None:
+    if not isinstance(model, torch.nn.Module):
+        raise InputError(f"expected a torch.nn.Module, not {type(model).__name__}")
 
 
 def optimize(
@@ -114,15 +136,30 @@ def optimize(
     `budget` limits the seconds of tuning, and spends them where most can be gained.
     The logger `tilewright.torch` tells, at level INFO, what became of each layer.
     """
-    if not isinstance(model, torch.nn.Module):
-        raise InputError(f"expected a torch.nn.Module, not {type(model).__name__}")
+    _check_model(model)
     if candidates is not None and candidates < 0:
         raise InputError(f"candidates must be at least 0, not {candidates}")
     if budget is not None and not budget > 0:
         raise InputError(f"budget must be a number of seconds above 0, not {budget}")
     deadline = None if budget is None else time.monotonic() + budget
+    with undone(model):
+        _swap(model, calls_in(model, example_input), candidates, deadline)
+    return model
+
+
+def restore(model: Module) -> Module:
+    """Undoes `optimize`: every layer is PyTorch's own again. Returns the same model."""
+    _check_model(model)
+    for layer in model.modules():
+        if isinstance(layer, Replacement):
+            assign(layer, ())
+    return model
+
+
+def _swap(
+    model: Module, counts: Mapping[Call, int], candidates: int | None, deadline: float | None
+) -> None:
     names = {layer: name or "model" for name, layer in model.named_modules()}
-    counts = calls_in(model, example_input)
     works: dict[Call, _Work] = {}
     for call in counts:
         try:
@@ -144,4 +181,3 @@ def optimize(
         _assign(call.layer, kind, is_ours=is_faster)
         verdict = "swapped" if is_faster else "kept"
         _log.info("%s: %s; ours takes %.1f us, PyTorch %.1f", names[call.layer], verdict, *outcome)
-    return model

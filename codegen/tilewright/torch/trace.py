@@ -2,12 +2,14 @@
 
 import contextlib
 import functools
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import torch
+from torch.nn.modules import module as modules
+from torch.nn.parameter import is_lazy
 
-from tilewright.torch.layers import Module, TorchTensor, original_class
+from tilewright.torch.layers import Module, TorchTensor, is_ordinary, original_class
 
 
 class Call(NamedTuple):
@@ -36,10 +38,20 @@ class Call(NamedTuple):
             yield
 
 
-def _note(counts: dict[Call, int], layer: Module, arguments: Any, keywords: Any) -> None:
+def _note(
+    counts: dict[Call, int],
+    own: Container[Module],
+    layer: Module,
+    arguments: Any,
+    keywords: Any,
+    _result: Any,
+) -> None:
+    # An instance with a `forward` of its own would never reach ours.
+    if not original_class(layer) or layer not in own or "forward" in vars(layer):
+        return
     given = [*arguments, *keywords.values()]
     x: TorchTensor = given[0] if len(given) == 1 else None
-    if type(x) is not torch.Tensor or not x.is_floating_point() or x.numel() == 0:
+    if not is_ordinary(x) or not x.is_floating_point() or x.numel() == 0:
         return
     kind = x.device.type
     autocast = torch.get_autocast_dtype(kind) if torch.is_autocast_enabled(kind) else None
@@ -48,31 +60,54 @@ def _note(counts: dict[Call, int], layer: Module, arguments: Any, keywords: Any)
     counts[call] = counts.get(call, 0) + 1
 
 
+def _save(saved: dict[tuple[Module, str], TorchTensor], layer: Module, _: Any = None) -> None:
+    for name, buffer in layer.named_buffers(recurse=False):
+        if not is_lazy(buffer) and (layer, name) not in saved:
+            saved[layer, name] = buffer.clone()
+
+
 @contextlib.contextmanager
-def _undone(model: Module) -> Iterator[None]:
-    """Puts back the running statistics, and the random state that dropout uses up."""
-    saved = {name: buffer.clone() for name, buffer in model.named_buffers()}
+def undone(model: Module) -> Iterator[None]:
+    """Puts back running statistics, weights that hooks compute, and the random state."""
+    saved: dict[tuple[Module, str], TorchTensor] = {}
     gpus = [torch.cuda.current_device()] if torch.cuda.is_initialized() else []
     gpus += [x.device.index for x in model.parameters() if x.is_cuda]
-    try:
-        with torch.random.fork_rng(sorted(set(gpus))):
-            yield
-    finally:
-        for name, buffer in model.named_buffers():
-            if name in saved and buffer.shape == saved[name].shape:
-                buffer.data.copy_(saved[name])
+    with contextlib.ExitStack() as cleanup:
+        for layer in model.modules():
+            _save(saved, layer)
+            if any(map(is_lazy, layer.buffers(recurse=False))):  # It runs after PyTorch's hook.
+                hook = layer.register_forward_pre_hook(functools.partial(_save, saved))
+                cleanup.callback(hook.remove)
+            computed = {name: x for name, x in vars(layer).items() if torch.is_tensor(x)}
+            cleanup.callback(vars(layer).update, computed)
+        try:
+            with torch.random.fork_rng(sorted(set(gpus))):
+                yield
+        finally:
+            for (layer, name), before in saved.items():
+                buffer = getattr(layer, name, None)
+                if buffer is not None and buffer.shape == before.shape:
+                    buffer.data.copy_(before)
+
+
+def run_on(model: Callable[..., Any], example: Any) -> None:
+    """The example is a tensor, a tuple of arguments or a dict of keywords."""
+    if isinstance(example, Mapping):
+        model(**example)
+    else:
+        model(*(example if isinstance(example, tuple) else (example,)))
 
 
 def calls_in(model: Module, example: Any) -> dict[Call, int]:
     """The calls of layers that have a replacement, and how often each is made."""
     counts: dict[Call, int] = {}
-    with contextlib.ExitStack() as cleanup:
-        cleanup.enter_context(_undone(model))
-        for layer in filter(original_class, model.modules()):
-            note = functools.partial(_note, counts)
-            cleanup.callback(layer.register_forward_pre_hook(note, with_kwargs=True).remove)
-        if isinstance(example, Mapping):
-            model(**example)
-        else:
-            model(*(example if isinstance(example, tuple) else (example,)))
+    # A hook on a layer would keep a transformer from its fused path, which calls no layer.
+    note = functools.partial(_note, counts, set(model.modules()))
+    hook = modules.register_module_forward_hook(note, with_kwargs=True)
+    try:
+        run_on(model, example)
+    finally:
+        hook.remove()
+        # PyTorch leaves this behind, and torch.compile would warn of it ever after.
+        modules._global_forward_hooks_with_kwargs.pop(hook.id, None)
     return counts

@@ -10,7 +10,7 @@ from tilewright.errors import InputError
 from tilewright.ops.problem import Problem
 from tilewright.torch.arguments import in_layout, layout_of
 from tilewright.torch.convolution.operators import autocasted, conv, gemm
-from tilewright.torch.layers import Replacement, TorchTensor, replaces
+from tilewright.torch.layers import Replacement, TorchTensor, is_ordinary, replaces
 from tilewright.torch.rehearsal import problems_of
 
 
@@ -18,7 +18,21 @@ def _channels_last(x: TorchTensor) -> TorchTensor:
     return x if layout_of(x).endswith("c") else in_layout(x, "nhwc")
 
 
-class _ConvLayer(Replacement):
+class _WeightedLayer(Replacement):
+    def refusal(self) -> str | None:
+        # Not self.weight, which a parametrization would compute once more.
+        for x in self._parameters.values():
+            if x is not None and not is_ordinary(x):
+                return "its weights are no ordinary tensor"
+        return None
+
+
+class _ConvLayer(_WeightedLayer):
+    def refusal(self) -> str | None:
+        if self.padding_mode != "zeros":
+            return f"its padding_mode is {self.padding_mode}"
+        return super().refusal()
+
     def _operands(self, x: TorchTensor) -> list[TorchTensor]:
         """As in PyTorch, from two axes on, channels last in either operand decides for both."""
         x, w, bias = autocasted(x, self.weight, self.bias)
@@ -38,8 +52,6 @@ class _ConvLayer(Replacement):
     def problems(self, x: TorchTensor) -> list[Problem]:
         if x.dim() != self.weight.dim():
             raise InputError("the input has no batch axis")
-        if self.padding_mode != "zeros":
-            raise InputError(f"its padding_mode is {self.padding_mode}")
         function = functools.partial(conv, **self._keywords())
         return problems_of(function, self._operands(x), torch_place(x))
 
@@ -63,7 +75,7 @@ class TilewrightConv3d(_ConvLayer, nn.Conv3d):
 
 
 @replaces(nn.Linear)
-class TilewrightLinear(Replacement, nn.Linear):
+class TilewrightLinear(_WeightedLayer, nn.Linear):
     def _operands(self, x: TorchTensor) -> list[TorchTensor]:
         rows = x.flatten(0, -2) if x.dim() > 1 else x.unsqueeze(0)
         return autocasted(rows, self.weight.t(), self.bias)

@@ -19,11 +19,12 @@ class _PoolingLayer(Replacement):
     def pooling(self, x: TorchTensor) -> Pooling:
         raise NotImplementedError
 
+    def refusal(self) -> str | None:
+        return "it has a divisor_override" if vars(self).get("divisor_override") else None
+
     def problems(self, x: TorchTensor) -> list[Problem]:
         if x.dim() != self.axes + 2:
             raise InputError("the input has no batch axis")
-        if getattr(self, "divisor_override", None):
-            raise InputError("it has a divisor_override")
         function = functools.partial(run_pooling, pooling=self.pooling(x))
         return problems_of(function, [x], torch_place(x))
 
