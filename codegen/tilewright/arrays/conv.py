@@ -1,14 +1,14 @@
 """tilewright.conv, its gradients, and tilewright.conv_transpose."""
 
-import functools
 from collections.abc import Sequence
 
+from tilewright.arrays.calls import Description, Keys, call
 from tilewright.arrays.epilogue import Epilogue, Step, check_step_tensors
 from tilewright.arrays.images import PerAxis, layout_of
-from tilewright.arrays.libraries import Array, Operands, View
-from tilewright.arrays.plans import check_view, plan_for, writing_to
+from tilewright.arrays.libraries import Array, View
+from tilewright.arrays.plans import check_view, writing_to
 from tilewright.errors import InputError
-from tilewright.ops.problem import Problem, Settings, settings_of
+from tilewright.ops.problem import Problem, settings_of
 
 Shape = tuple[int, ...]
 
@@ -42,14 +42,11 @@ def _settings(
     return own | {"layout": read, "output_layout": written}
 
 
-@functools.lru_cache(maxsize=4096)
-def conv_problem(
-    views: tuple[View, ...],
-    given: Settings,
-    op: str = "conv",
-    result: Shape = (),
-    out: View | None = None,
-) -> Problem:
+def describe_conv(
+    views: tuple[View, ...], out: View | None, options: tuple[str, Sequence[int], Keys]
+) -> Description:
+    """The options are the operator, the shape of a gradient, and keys of the problem."""
+    op, result, given = options[0], tuple(options[1]), settings_of(**options[2])
     (first, second), names = views[:2], _OPERANDS[op]
     _layout(first)
     shapes = {names[1]: second.shape} | ({"the gradient": result} if "bwd" in op else {})
@@ -67,7 +64,7 @@ def conv_problem(
     if result and result != problem.outputs[0].shape:
         raise InputError(f"the gradient has shape {problem.outputs[0].shape}, not {result}")
     check_step_tensors(problem, views[2:])
-    return writing_to(problem, out)
+    return Description(writing_to(problem, out))
 
 
 def _run(
@@ -80,10 +77,9 @@ def _run(
 ) -> Array:
     if not isinstance(result, Sequence):
         raise InputError(f"expected the gradient's shape, not {type(result).__name__}")
-    own = Operands.of([*operands, *(steps.tensors(operands[0]) if steps else [])])
-    given = settings_of(**keys, epilogue=steps.names if steps else None)
-    problem = conv_problem(own.views, given, op, tuple(result), own.view_of_out(out))
-    return plan_for(problem, own.views[0].place).run(own, out)[0]
+    if steps:
+        operands, keys["epilogue"] = [*operands, *steps.tensors(operands[0])], steps.names
+    return call(describe_conv, operands, (op, result, keys), out)[0]
 
 
 def conv(

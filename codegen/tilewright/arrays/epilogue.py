@@ -21,6 +21,8 @@ class Epilogue(NamedTuple):
 
     @classmethod
     def of(cls, steps: Sequence[Step] | None, bias: Array, activation: str | None) -> "Epilogue":
+        if steps is None and activation is None:
+            return cls([], []) if bias is None else cls(["bias"], [bias])
         activations = [str(activation).lower()] if activation is not None else []
         if activations and activations[0] not in _ACTIVATIONS:
             choices = ", ".join(_ACTIVATIONS)
@@ -37,8 +39,9 @@ class Epilogue(NamedTuple):
         return cls([name for name, _ in pairs], [x for _, x in pairs if x is not None])
 
     def tensors(self, like: Array) -> list[Array]:
-        library = library_of(like)
-        return [library.number(float(x), like) if _is_number(x) else x for x in self.values]
+        return [
+            library_of(like).number(float(x), like) if _is_number(x) else x for x in self.values
+        ]
 
 
 def _is_number(value: object) -> bool:

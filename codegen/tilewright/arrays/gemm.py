@@ -1,13 +1,13 @@
 """tilewright.gemm."""
 
-import functools
 from collections.abc import Sequence
 
+from tilewright.arrays.calls import Description, call
 from tilewright.arrays.epilogue import Epilogue, Step, check_step_tensors
-from tilewright.arrays.libraries import Array, Operands, View
-from tilewright.arrays.plans import check_view, plan_for, writing_to
+from tilewright.arrays.libraries import Array, View
+from tilewright.arrays.plans import check_view, writing_to
 from tilewright.errors import InputError
-from tilewright.ops.problem import Problem, Settings, Tensor, settings_of
+from tilewright.ops.problem import Problem, settings_of
 
 
 def _order_of(name: str, view: View) -> str:
@@ -34,9 +34,11 @@ def _strides(view: View) -> tuple[int, ...]:
     return (0 if is_shared else view.strides[0], *view.strides[-2:])
 
 
-@functools.lru_cache(maxsize=4096)
-def gemm_problem(views: tuple[View, ...], given: Settings, out: View | None = None) -> Problem:
-    """For an empty batch, it is that of one matrix."""
+def describe_gemm(
+    views: tuple[View, ...], out: View | None, options: tuple[Sequence[str], str | None]
+) -> Description:
+    """The options are the steps and the output's type. An empty batch has one matrix's problem."""
+    given = settings_of(epilogue=options[0], output_dtype=options[1])
     a, b = views[:2]
     layout, batch = _order_of("a", a) + _order_of("b", b), _batch_of(a, b)
     sizes = {"m": a.shape[-2], "n": b.shape[-1], "k": a.shape[-1], "batch": max((*batch, 1))}
@@ -47,7 +49,7 @@ def gemm_problem(views: tuple[View, ...], given: Settings, out: View | None = No
     check_view("b", b, (*b.shape[:-2], sizes["k"], sizes["n"]), problem.inputs[1].dtype)
     lone = batch if sizes["batch"] == 1 else ()
     check_step_tensors(problem, views[2:], lone)
-    return writing_to(problem, out, lone)
+    return Description(writing_to(problem, out, lone), lone)
 
 
 def gemm(
@@ -65,12 +67,4 @@ def gemm(
     int8 gives int32, and takes an int32 bias. Raises ValueError for bad arguments.
     """
     steps = Epilogue.of(epilogue, bias, activation)
-    operands = Operands.of([a, b, *steps.tensors(a)])
-    given = settings_of(epilogue=steps.names, output_dtype=output_dtype)
-    problem = gemm_problem(operands.views, given, operands.view_of_out(out))
-    batch, result = _batch_of(*operands.views[:2]), problem.outputs[0]
-    if batch == (0,):
-        empty = Tensor(result.dtype, (0, *result.shape), (0, *result.strides), 0)
-        return operands.library.empty(empty, a) if out is None else out
-    c = plan_for(problem, operands.views[0].place).run(operands, out)[0]
-    return c[None] if batch == (1,) and out is None else c
+    return call(describe_gemm, [a, b, *steps.tensors(a)], (steps.names, output_dtype), out)[0]

@@ -1,10 +1,9 @@
 """The little that the array functions need of NumPy and PyTorch, behind one interface."""
 
-import contextlib
 import functools
 import importlib
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, Protocol, cast
 
 import numpy as np
@@ -16,7 +15,7 @@ from tilewright.ops.problem import Tensor
 from tilewright.targets import Target
 
 Array = Any  # Of either library. PyTorch is imported only by those who pass its tensors.
-Selection = contextlib.AbstractContextManager[object]
+Maker = Callable[[], Array]
 
 LONG_NAMES = {
     "fp32": "float32",
@@ -53,9 +52,15 @@ class Library(Protocol):
 
     def view(self, array: Array) -> View: ...
 
+    def signature(self, array: Array) -> tuple[object, ...]:
+        """Quick to get, and equal only where `usable` and `view` make the same of two arrays."""
+
     def address(self, array: Array) -> int: ...
 
-    def empty(self, tensor: Tensor, like: Array) -> Array: ...
+    def maker(self, tensor: Tensor, like: Array) -> Maker:
+        """Of empty arrays on the device of `like`, which it does not keep alive."""
+
+    def workspace(self, size: int, like: Array) -> Array: ...
 
     def number(self, value: float, like: Array) -> Array:
         """As one fp32, made without waiting for the device."""
@@ -63,10 +68,8 @@ class Library(Protocol):
     def claim(self, out: Array) -> None:
         """Says that it is about to be written. Raises InputError if it cannot be."""
 
-    def selecting(self, place: Place) -> Selection:
-        """Makes the device the current one."""
-
-    def stream(self, place: Place) -> int: ...
+    def enqueue(self, place: Place, run: Callable[..., int], *arguments: object) -> int:
+        """Calls `run` with the device as the current one, and its stream as the last argument."""
 
 
 @functools.cache
@@ -96,14 +99,19 @@ class _NumPy:
         name = array.dtype.name
         return View(_SHORT_NAMES.get(name, name), array.shape, strides, _processor())
 
+    def signature(self, array: Array) -> tuple[object, ...]:
+        return type(array), array.dtype, array.shape, array.strides, array.flags.aligned
+
     def address(self, array: Array) -> int:
         return int(array.ctypes.data)
 
-    def empty(self, tensor: Tensor, like: Array) -> Array:
+    def maker(self, tensor: Tensor, like: Array) -> Maker:
         dtype = _numpy_dtype(LONG_NAMES.get(tensor.dtype, tensor.dtype))
-        memory = np.empty(tensor.bytes // dtype.itemsize, dtype)
         strides = [step * dtype.itemsize for step in tensor.strides]
-        return np.ndarray(tensor.shape, dtype, memory.view(np.uint8), strides=strides)
+        return lambda: np.ndarray(tensor.shape, dtype, np.empty(tensor.bytes, np.uint8), 0, strides)
+
+    def workspace(self, size: int, like: Array) -> Array:
+        return np.empty(size, np.uint8)
 
     def number(self, value: float, like: Array) -> Array:
         return np.full(1, value, np.float32)
@@ -112,11 +120,8 @@ class _NumPy:
         if not out.flags.writeable:
             raise InputError("out is read-only")
 
-    def selecting(self, place: Place) -> Selection:
-        return contextlib.nullcontext()
-
-    def stream(self, place: Place) -> int:
-        return 0
+    def enqueue(self, place: Place, run: Callable[..., int], *arguments: object) -> int:
+        return run(*arguments, None)
 
 
 @functools.cache
@@ -151,13 +156,21 @@ class _Torch:
     def view(self, array: Array) -> View:
         return torch_view(array, torch_place(array))
 
+    def signature(self, array: Array) -> tuple[object, ...]:
+        return array.dtype, array.shape, array.stride(), array.device, array.layout, array.is_neg()
+
     def address(self, array: Array) -> int:
         return int(array.data_ptr())
 
-    def empty(self, tensor: Tensor, like: Array) -> Array:
+    def maker(self, tensor: Tensor, like: Array) -> Maker:
         torch = sys.modules["torch"]
         dtype = getattr(torch, LONG_NAMES.get(tensor.dtype, tensor.dtype))
-        return torch.empty_strided(tensor.shape, tensor.strides, dtype=dtype, device=like.device)
+        shape, strides, device = tensor.shape, tensor.strides, like.device
+        return lambda: torch.empty_strided(shape, strides, dtype=dtype, device=device)
+
+    def workspace(self, size: int, like: Array) -> Array:
+        torch = sys.modules["torch"]
+        return torch.empty(size, dtype=torch.uint8, device=like.device)
 
     def number(self, value: float, like: Array) -> Array:
         return like.new_full((1,), value, dtype=sys.modules["torch"].float32)
@@ -165,15 +178,16 @@ class _Torch:
     def claim(self, out: Array) -> None:
         sys.modules["torch"].autograd.graph.increment_version(out)
 
-    def selecting(self, place: Place) -> Selection:
+    def enqueue(self, place: Place, run: Callable[..., int], *arguments: object) -> int:
         if place.target.platform == "cpu":
-            return contextlib.nullcontext()
-        return cast("Selection", sys.modules["torch"].cuda.device(place.number))
-
-    def stream(self, place: Place) -> int:
-        if place.target.platform == "cpu":
-            return 0
-        return int(sys.modules["torch"].cuda.current_stream(place.number).cuda_stream)
+            return run(*arguments, None)
+        torch = sys.modules["torch"]
+        # As Inductor's code gets it. torch.cuda.current_stream builds an object each time.
+        stream = torch._C._cuda_getCurrentRawStream(place.number)
+        if torch.cuda.current_device() == place.number:
+            return run(*arguments, stream)
+        with torch.cuda.device(place.number):
+            return run(*arguments, stream)
 
 
 _NUMPY, _TORCH = _NumPy(), _Torch()

@@ -2,18 +2,20 @@
 
 import ctypes
 import functools
+import math
 import os
+import struct
 import weakref
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from tilewright import forks
-from tilewright.arrays.libraries import Array, Operands, Place, View
+from tilewright.arrays.libraries import Array, Library, Operands, Place, View
 from tilewright.compiler.modules import ModuleBuilder, build_plan_library, load_kernel, load_library
 from tilewright.compiler.render import render
 from tilewright.errors import InputError, MachineError
 from tilewright.ops.kernel import Kernel
-from tilewright.ops.problem import Buffers, Problem, ProblemError, Tensor
+from tilewright.ops.problem import MAX_STEPS, MAX_TENSORS, Problem, ProblemError, Tensor
 from tilewright.results.store import DEFAULT_STORE
 from tilewright.targets import Target
 from tilewright.toolchain import toolchain_in_process
@@ -72,29 +74,80 @@ class Plan:
             kind = InputError if status == _INVALID_ARGUMENT else MachineError
             raise kind(self._runtime.tw_last_error().decode())
 
+    def enqueue(self, library: Library, buffers: bytes) -> None:
+        """`buffers` is a tw_buffers."""
+        self._check(library.enqueue(self._place, self._runtime.tw_plan_run, self._handle, buffers))
+
     def run(self, operands: Operands, out: Array | None = None) -> list[Array]:
         """The operands must have the shapes and types of the problem's inputs.
 
         `out` must be laid out as its first output.
         """
-        library, arrays, views = operands
-        like, inputs = arrays[0], list(arrays)
-        for number, tensor in enumerate(self.problem.inputs):
-            if not _is_laid_out_as(views[number], tensor):
-                inputs[number] = library.empty(tensor, like)
-                inputs[number][...] = arrays[number]
-        outputs = [] if out is None else [out]
-        outputs += [library.empty(tensor, like) for tensor in self.problem.outputs[len(outputs) :]]
-        if out is not None:
-            library.claim(out)
+        return Launch(self.problem, operands, operands.arrays).run(self, operands.arrays, out)
 
-        buffers = Buffers([*map(library.address, inputs)], [*map(library.address, outputs)])
-        if size := self.workspace_bytes:
-            workspace = library.empty(Tensor("uint8", (size,), (1,), size), like)
-            buffers.workspace, buffers.workspace_bytes = library.address(workspace), size
-        with library.selecting(self._place):
-            stream = library.stream(self._place)
-            self._check(self._runtime.tw_plan_run(self._handle, ctypes.byref(buffers), stream))
+
+def _buffers_format(inputs: int, outputs: int) -> struct.Struct:
+    """Of a tw_buffers with so many addresses, and zeros for the rest. ctypes is slower to fill."""
+
+    def addresses(count: int, room: int) -> str:
+        return f"{count}P{(room - count) * struct.calcsize('P')}x"
+
+    first = min(inputs, MAX_TENSORS)
+    tensors = addresses(first, MAX_TENSORS) + addresses(outputs, MAX_TENSORS)
+    return struct.Struct(f"N{tensors}PN{addresses(inputs - first, MAX_STEPS)}")
+
+
+def _with_batch(tensor: Tensor, batch: tuple[int, ...]) -> Tensor:
+    strides = (math.prod(tensor.shape),) * len(batch) + tensor.strides
+    return Tensor(tensor.dtype, batch + tensor.shape, strides, tensor.bytes * math.prod(batch))
+
+
+class Launch:
+    """All that running a problem on arrays of one kind takes, but for the plan and the arrays."""
+
+    def __init__(
+        self,
+        problem: Problem,
+        operands: Operands,
+        given: Sequence[Array],
+        batch: tuple[int, ...] = (),
+    ) -> None:
+        """`operands` was made of `given`. `batch` is an axis of 0 or 1 to give the output."""
+        library, usable, views = operands
+        self.problem, self.place, self._library = problem, views[0].place, library
+        self._copies = [
+            (number, library.maker(tensor, usable[0]))
+            for number, tensor in enumerate(problem.inputs)
+            if usable[number] is not given[number] or not _is_laid_out_as(views[number], tensor)
+        ]
+        self._makers = [library.maker(_with_batch(x, batch), usable[0]) for x in problem.outputs]
+        self._format = _buffers_format(len(problem.inputs), len(problem.outputs))
+        self._is_idle = batch == (0,)
+
+    def run(self, plan: Plan, arrays: Sequence[Array], out: Array | None) -> list[Array]:
+        library, inputs = self._library, list(arrays)
+        if out is None:
+            outputs = [make() for make in self._makers]
+        else:
+            library.claim(out)
+            outputs = [out, *(make() for make in self._makers[1:])]
+        if self._is_idle:
+            return outputs
+        for number, make in self._copies:
+            inputs[number] = make()
+            inputs[number][...] = arrays[number]
+
+        size, address = plan.workspace_bytes, library.address
+        workspace = library.workspace(size, inputs[0]) if size else None
+        buffers = self._format.pack(
+            self._format.size,
+            *map(address, inputs[:MAX_TENSORS]),
+            *map(address, outputs),
+            address(workspace) if size else 0,
+            size,
+            *map(address, inputs[MAX_TENSORS:]),
+        )
+        plan.enqueue(library, buffers)
         return outputs
 
 

@@ -1,11 +1,11 @@
 """tilewright.pool and tilewright.pool_backward."""
 
-import functools
 from collections.abc import Sequence
 
+from tilewright.arrays.calls import Description, Keys, call
 from tilewright.arrays.images import PerAxis, layout_of
-from tilewright.arrays.libraries import Array, Operands, View
-from tilewright.arrays.plans import plan_for, problem_of, writing_to
+from tilewright.arrays.libraries import Array, View
+from tilewright.arrays.plans import problem_of, writing_to
 from tilewright.errors import InputError
 from tilewright.ops.problem import Problem, Settings, settings_of
 
@@ -16,13 +16,19 @@ def _problem(op: str, view: View, shape: Sequence[int], layout: str, given: Sett
     return problem_of(settings)
 
 
-@functools.lru_cache(maxsize=4096)
 def forward_problem(x: View, given: Settings, out: View | None = None) -> Problem:
     return writing_to(_problem("pool", x, x.shape, layout_of(x.shape, x.strides), given), out)
 
 
-@functools.lru_cache(maxsize=4096)
-def backward_problem(views: tuple[View, ...], shape: tuple[int, ...], given: Settings) -> Problem:
+def describe_pool(views: tuple[View, ...], out: View | None, keys: Keys) -> Description:
+    return Description(forward_problem(views[0], settings_of(**keys), out))
+
+
+def describe_pool_backward(
+    views: tuple[View, ...], out: View | None, options: tuple[Sequence[int], Keys]
+) -> Description:
+    """The options are the input's shape, and keys of the problem."""
+    shape, given = tuple(options[0]), settings_of(**options[1])
     dy, layout = views[0], layout_of(views[-1].shape, views[-1].strides)
     if len(shape) != len(dy.shape):
         raise InputError(f"dy has shape {dy.shape}, so the input's cannot be {shape}")
@@ -35,7 +41,7 @@ def backward_problem(views: tuple[View, ...], shape: tuple[int, ...], given: Set
     for name, view, tensor in zip(("dy", "indices"), views, problem.inputs, strict=False):
         if view.shape != tensor.shape:
             raise InputError(f"{name} has shape {view.shape}, but pooling gives {tensor.shape}")
-    return problem
+    return Description(problem)
 
 
 def pool(
@@ -60,25 +66,22 @@ def pool(
 
     The result has the layout of `x`, or goes to `out`. Raises ValueError for bad arguments.
     """
-    given = settings_of(
-        mode=mode,
-        window=window,
-        stride=stride,
-        dilation=dilation,
-        pad=pad,
-        pad_left=pad_left,
-        pad_right=pad_right,
-        output_size=output_size,
-        ceil_mode=ceil_mode,
-        count_include_pad=count_include_pad,
-        propagate_nan=propagate_nan,
-        index=index,
-        index_dtype=index_dtype,
-    )
-    operands = Operands.of([x])
-    view = operands.views[0]
-    problem = forward_problem(view, given, operands.view_of_out(out))
-    y, *indices = plan_for(problem, view.place).run(operands, out)
+    keys = {
+        "mode": mode,
+        "window": window,
+        "stride": stride,
+        "dilation": dilation,
+        "pad": pad,
+        "pad_left": pad_left,
+        "pad_right": pad_right,
+        "output_size": output_size,
+        "ceil_mode": ceil_mode,
+        "count_include_pad": count_include_pad,
+        "propagate_nan": propagate_nan,
+        "index": index,
+        "index_dtype": index_dtype,
+    }
+    y, *indices = call(describe_pool, [x], keys, out)
     return (y, *indices) if indices else y
 
 
@@ -106,23 +109,22 @@ def pool_backward(
     Max and min take the forward pass's `indices`. The result has their layout, or else that of
     `dy`, unless `layout` names one.
     """
-    given = settings_of(
-        mode=mode,
-        window=window,
-        stride=stride,
-        dilation=dilation,
-        pad=pad,
-        pad_left=pad_left,
-        pad_right=pad_right,
-        output_size=output_size,
-        ceil_mode=ceil_mode,
-        count_include_pad=count_include_pad,
-        propagate_nan=propagate_nan,
-        index=index,
-        layout=layout,
-    )
+    keys = {
+        "mode": mode,
+        "window": window,
+        "stride": stride,
+        "dilation": dilation,
+        "pad": pad,
+        "pad_left": pad_left,
+        "pad_right": pad_right,
+        "output_size": output_size,
+        "ceil_mode": ceil_mode,
+        "count_include_pad": count_include_pad,
+        "propagate_nan": propagate_nan,
+        "index": index,
+        "layout": layout,
+    }
     if not isinstance(input_shape, Sequence):
         raise InputError(f"input_shape must be a shape, not {type(input_shape).__name__}")
-    operands = Operands.of([dy] if indices is None else [dy, indices])
-    problem = backward_problem(operands.views, tuple(input_shape), given)
-    return plan_for(problem, operands.views[0].place).run(operands)[0]
+    arrays = [dy] if indices is None else [dy, indices]
+    return call(describe_pool_backward, arrays, (input_shape, keys))[0]

@@ -1,20 +1,23 @@
 """tilewright.reduce."""
 
-import functools
 from collections.abc import Sequence
 
-from tilewright.arrays.libraries import Array, Operands, View
-from tilewright.arrays.plans import plan_for, problem_of
+from tilewright.arrays.calls import Description, Keys, call
+from tilewright.arrays.libraries import Array, View
+from tilewright.arrays.plans import problem_of
 from tilewright.ops.problem import Problem, Settings, settings_of
 
 
-@functools.lru_cache(maxsize=4096)
 def reduce_problem(x: View, given: Settings) -> Problem:
     settings = {"op": "reduce", "dtype": x.dtype, "shape": x.shape, "strides": x.strides}
     settings |= dict(given)
     if not x.shape:  # A scalar is one element on an axis that is never kept.
         settings |= {"shape": (1,), "strides": (1,), "keepdims": "false"}
     return problem_of(settings)
+
+
+def _describe(views: tuple[View, ...], out: View | None, keys: Keys) -> Description:
+    return Description(reduce_problem(views[0], settings_of(**keys)))
 
 
 def reduce(
@@ -32,15 +35,13 @@ def reduce(
     The mode is sum, mean, prod, min, max, amax (the largest magnitude), norm1 or norm2. Raises
     ValueError for bad arguments.
     """
-    given = settings_of(
-        mode=mode,
-        axes=tuple(axes) if isinstance(axes, range) else axes,
-        keepdims=keepdims,
-        propagate_nan=propagate_nan,
-        index=index,
-        index_dtype=index_dtype,
-    )
-    operands = Operands.of([x])
-    view = operands.views[0]
-    y, *indices = plan_for(reduce_problem(view, given), view.place).run(operands)
+    keys = {
+        "mode": mode,
+        "axes": tuple(axes) if isinstance(axes, range) else axes,
+        "keepdims": keepdims,
+        "propagate_nan": propagate_nan,
+        "index": index,
+        "index_dtype": index_dtype,
+    }
+    y, *indices = call(_describe, [x], keys)
     return (y, *indices) if indices else y

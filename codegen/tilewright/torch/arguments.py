@@ -1,15 +1,20 @@
 """Arguments, as every family of operators reads them."""
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, ParamSpec, TypeVar
 
 import torch
+from torch.utils._python_dispatch import is_in_torch_dispatch_mode
 
 from tilewright.arrays import images
 from tilewright.errors import InputError
 from tilewright.torch.layers import TorchTensor, may_have_tangents
 
 PerAxis = int | Sequence[int]
+
+_MOST_REMEMBERED = 1024
+_Given = ParamSpec("_Given")
+_Result = TypeVar("_Result")
 
 
 class Form(NamedTuple):
@@ -26,12 +31,32 @@ def layout_of(x: TorchTensor) -> str:
 
 def in_layout(x: TorchTensor, layout: str) -> TorchTensor:
     """Packed. It is copied only if it is not yet."""
-    return x.movedim(1, -1).contiguous().movedim(-1, 1) if layout.endswith("c") else x.contiguous()
+    if not layout.endswith("c"):
+        return x.contiguous()
+    moved = x.movedim(1, -1)
+    return x if moved.is_contiguous() else moved.contiguous().movedim(-1, 1)
 
 
 def packed_like(like: TorchTensor, shape: Sequence[int], layout: str, dtype: object) -> TorchTensor:
     order = [0, *range(2, len(shape)), 1] if layout.endswith("c") else list(range(len(shape)))
     return torch.empty_permuted(shape, order, dtype=dtype, device=like.device)
+
+
+def remembered(read: Callable[_Given, _Result]) -> Callable[_Given, _Result]:
+    """For a function of numbers, words and lists, whose result nobody changes."""
+    known: dict[str, _Result] = {}
+
+    def recall(*arguments: _Given.args, **keywords: _Given.kwargs) -> _Result:
+        if torch.compiler.is_compiling() or is_in_torch_dispatch_mode():  # Sizes may be symbols.
+            return read(*arguments, **keywords)
+        key = repr((arguments, keywords))
+        if (result := known.get(key)) is None:
+            if len(known) >= _MOST_REMEMBERED:
+                known.clear()
+            result = known[key] = read(*arguments, **keywords)
+        return result
+
+    return recall
 
 
 def per_axis(name: str, value: PerAxis | None, axes: int) -> list[int]:

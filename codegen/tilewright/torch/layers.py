@@ -15,25 +15,30 @@ TorchTensor = Any
 Module = Any
 Kind = tuple[object, ...]
 
-_PLAIN_TYPES = (torch.Tensor, torch.nn.Parameter)
+PLAIN_TYPES = (torch.Tensor, torch.nn.Parameter)
+
+
+def device_type(x: TorchTensor) -> str:
+    """x.device.type, which is slow to read."""
+    return "cuda" if x.is_cuda else "cpu" if x.is_cpu else str(x.device.type)
 
 
 def kind_of(x: TorchTensor) -> Kind:
     """All about an input that decides whose kernel is faster, leaving the batch size open."""
-    device = x.device.type
-    is_channels_last = x.dim() > 1 and x.stride(1) == 1
-    return (device, x.dtype, torch.is_autocast_enabled(device), is_channels_last, *x.shape[1:])
+    device, sizes = device_type(x), (*x.shape,)[1:]
+    is_channels_last = len(sizes) > 0 and x.stride(1) == 1
+    return (device, x.dtype, torch.is_autocast_enabled(device), is_channels_last, *sizes)
 
 
 def is_recorded(*tensors: TorchTensor) -> bool:
-    """Whether autograd records an operator that reads these."""
-    return torch.is_grad_enabled() and any(x.requires_grad for x in tensors)
+    """Whether autograd records an operator that reads these. Any may be None."""
+    return torch.is_grad_enabled() and any(x is not None and x.requires_grad for x in tensors)
 
 
 def is_ordinary(x: object) -> bool:
     """Not a tracer's proxy, a subclass, or a tensor that strides do not describe."""
     tensor: TorchTensor = x
-    return type(x) in _PLAIN_TYPES and tensor.layout == torch.strided and not tensor.is_nested
+    return type(x) in PLAIN_TYPES and tensor.layout == torch.strided and not tensor.is_nested
 
 
 def may_have_tangents() -> bool:

@@ -8,7 +8,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from tilewright.arrays.libraries import Place, torch_view
 from tilewright.ops.problem import Problem
-from tilewright.torch.custom import PROBLEM_FINDERS
+from tilewright.torch.custom import DEFINITIONS
 from tilewright.torch.layers import TorchTensor
 
 
@@ -19,9 +19,10 @@ class _Listener(TorchDispatchMode):
         self.problems: list[Problem] = []
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        if find := PROBLEM_FINDERS.get(func):
-            given = (torch_view(x, self._place) if torch.is_tensor(x) else x for x in args)
-            self.problems.append(find(*given))
+        if definition := DEFINITIONS.get(func):
+            tensors, options = args[: definition.tensors], args[definition.tensors :]
+            views = [torch_view(x, self._place) for x in tensors if x is not None]
+            self.problems.append(definition.problem(views, options))
         return func(*args, **(kwargs or {}))
 
 

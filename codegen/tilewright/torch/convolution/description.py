@@ -5,11 +5,10 @@ from typing import Any, NamedTuple
 
 import torch
 
-from tilewright.arrays import conv as convolutions
-from tilewright.arrays.gemm import gemm, gemm_problem
+from tilewright.arrays.calls import Description
+from tilewright.arrays.conv import describe_conv
+from tilewright.arrays.gemm import describe_gemm
 from tilewright.arrays.libraries import LONG_NAMES, View
-from tilewright.ops.conv.steps import WITH_TENSOR
-from tilewright.ops.problem import Problem, settings_of
 from tilewright.torch.arguments import layout_of, packed_like
 from tilewright.torch.layers import TorchTensor
 
@@ -46,31 +45,17 @@ class Product(NamedTuple):
     def steps(self) -> list[str]:
         return self.epilogue.split(",") if self.epilogue else []
 
-    def _keywords(self) -> dict[str, Any]:
-        keywords: dict[str, Any] = {"output_dtype": self.output_dtype or None}
+    def describe(self, views: tuple[View, ...], out: View | None) -> Description:
+        output_dtype = self.output_dtype or None
         if self.op == "gemm":
-            return keywords
-        keywords |= {key: getattr(self, key) for key in _WINDOW_KEYS}
-        keywords[_RESULT_LAYOUT_KEYS[self.op]] = self.layout or None
-        return keywords | ({"output_pad": self.output_pad} if self.op == "conv_transpose" else {})
-
-    def problem(self, *views: View | None) -> Problem:
-        given = settings_of(**self._keywords(), epilogue=self.steps or None)
-        present = tuple(view for view in views if view)
-        if self.op == "gemm":
-            return gemm_problem(present, given)
-        return convolutions.conv_problem(present, given, self.op, tuple(self.gradient_shape))
-
-    def run(self, x: TorchTensor, w: TorchTensor, *tensors: TorchTensor) -> TorchTensor:
-        keywords, left = self._keywords(), iter(tensors)
-        if self.op == "conv_bwd_weight":
-            return convolutions.conv_backward_weight(x, w, self.gradient_shape, **keywords)
-        keywords["epilogue"] = [
-            (step, next(left, None) if step in WITH_TENSOR else None) for step in self.steps
-        ]
-        if self.op == "conv_bwd_data":
-            return convolutions.conv_backward_data(x, w, self.gradient_shape, **keywords)
-        return (gemm if self.op == "gemm" else getattr(convolutions, self.op))(x, w, **keywords)
+            return describe_gemm(views, out, (self.steps, output_dtype))
+        keys = {key: getattr(self, key) for key in _WINDOW_KEYS} | {
+            "output_dtype": output_dtype,
+            "epilogue": self.steps or None,
+            "output_pad": self.output_pad or None,
+            _RESULT_LAYOUT_KEYS[self.op]: self.layout or None,
+        }
+        return describe_conv(views, out, (self.op, self.gradient_shape, keys))
 
     def _dtype(self, x: TorchTensor) -> object:
         if self.output_dtype:
@@ -87,7 +72,7 @@ class Product(NamedTuple):
                 sizes.append((size - 1) * self.stride[axis] + 1 + beyond + self.output_pad[axis])
         return [x.shape[0], w.shape[0] if self.op == "conv" else w.shape[1] * self.groups, *sizes]
 
-    def shape(self, x: TorchTensor, w: TorchTensor, *_: TorchTensor) -> TorchTensor:
+    def shape(self, x: TorchTensor, w: TorchTensor) -> TorchTensor:
         if self.op == "gemm":
             batch = torch.broadcast_shapes(x.shape[:-2], w.shape[:-2])
             return x.new_empty((*batch, x.shape[-2], w.shape[-1]), dtype=self._dtype(x))

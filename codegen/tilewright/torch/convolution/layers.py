@@ -1,6 +1,6 @@
 """PyTorch's convolution and linear layers, with our operators."""
 
-import functools
+from collections.abc import Sequence
 from typing import Any
 
 from torch import nn
@@ -9,13 +9,25 @@ from tilewright.arrays.libraries import torch_place
 from tilewright.errors import InputError
 from tilewright.ops.problem import Problem
 from tilewright.torch.arguments import in_layout, layout_of
-from tilewright.torch.convolution.operators import autocasted, conv, gemm
+from tilewright.torch.convolution.operators import (
+    autocasted,
+    gemm,
+    short_conv,
+    short_gemm,
+    windows_of,
+)
 from tilewright.torch.layers import Replacement, TorchTensor, is_ordinary, replaces
 from tilewright.torch.rehearsal import problems_of
 
 
-def _channels_last(x: TorchTensor) -> TorchTensor:
-    return x if layout_of(x).endswith("c") else in_layout(x, "nhwc")
+def pads_of(
+    padding: str | Sequence[int], window: Sequence[int], dilation: Sequence[int]
+) -> tuple[Sequence[int], Sequence[int]]:
+    """Left and right, from PyTorch's `padding`. `same` puts the odd cell at the end."""
+    if not isinstance(padding, str):
+        return padding, padding
+    totals = [(k - 1) * d * (padding == "same") for k, d in zip(window, dilation, strict=True)]
+    return [n // 2 for n in totals], [n - n // 2 for n in totals]
 
 
 class _WeightedLayer(Replacement):
@@ -36,27 +48,24 @@ class _ConvLayer(_WeightedLayer):
     def _operands(self, x: TorchTensor) -> list[TorchTensor]:
         """As in PyTorch, from two axes on, channels last in either operand decides for both."""
         x, w, bias = autocasted(x, self.weight, self.bias)
-        if x.dim() > 3 and any(layout_of(each).endswith("c") for each in (x, w)):
-            x, w = _channels_last(x), _channels_last(w)
+        if x.dim() > 3 and (layout := layout_of(x)) != layout_of(w):
+            if layout.endswith("c"):
+                return [x, in_layout(w, layout), bias]
+            return [in_layout(x, layout_of(w)), w, bias]
         return [x, w, bias]
 
-    def _keywords(self) -> dict[str, Any]:
-        if isinstance(self.padding, str):  # `same` puts the odd cell at the end.
-            spans = ((k - 1) * d for k, d in zip(self.kernel_size, self.dilation, strict=True))
-            totals = [span if self.padding == "same" else 0 for span in spans]
-        else:
-            totals = [2 * pad for pad in self.padding]
-        pads = {"pad_left": [n // 2 for n in totals], "pad_right": [n - n // 2 for n in totals]}
-        return {"stride": self.stride, "dilation": self.dilation, "groups": self.groups, **pads}
+    def _convolve(self, *tensors: TorchTensor) -> TorchTensor:
+        pads = pads_of(self.padding, self.kernel_size, self.dilation)
+        axes, given = len(self.kernel_size), (self.stride, self.dilation, None, *pads)
+        return short_conv(tensors, (*windows_of(axes, *given), self.groups, "none"))
 
     def problems(self, x: TorchTensor) -> list[Problem]:
         if x.dim() != self.weight.dim():
             raise InputError("the input has no batch axis")
-        function = functools.partial(conv, **self._keywords())
-        return problems_of(function, self._operands(x), torch_place(x))
+        return problems_of(self._convolve, self._operands(x), torch_place(x))
 
     def run(self, x: TorchTensor) -> Any:
-        return conv(*self._operands(x), **self._keywords())
+        return self._convolve(*self._operands(x))
 
 
 @replaces(nn.Conv1d)
@@ -84,4 +93,5 @@ class TilewrightLinear(_WeightedLayer, nn.Linear):
         return problems_of(gemm, self._operands(x), torch_place(x))
 
     def run(self, x: TorchTensor) -> Any:
-        return gemm(*self._operands(x)).view(*x.shape[:-1], self.out_features)
+        y = short_gemm(self._operands(x), ("none",))
+        return y if x.dim() == 2 else y.view(*x.shape[:-1], y.shape[1])

@@ -10,42 +10,42 @@ from tilewright.arrays.images import spatial_rank
 from tilewright.errors import InputError
 from tilewright.ops.conv.steps import BY_ELEMENT, WITH_TENSOR
 from tilewright.ops.problem import MAX_STEPS
-from tilewright.torch.arguments import PerAxis, padding, per_axis, refuse_tangents
+from tilewright.torch.arguments import PerAxis, padding, per_axis, refuse_tangents, remembered
 from tilewright.torch.convolution.description import Product
 from tilewright.torch.convolution.product import multiply, product_operator
-from tilewright.torch.layers import TorchTensor
+from tilewright.torch.custom import Options
+from tilewright.torch.layers import TorchTensor, device_type
 
 
-def _short_list(bias: TorchTensor, activation: str) -> str:
-    return ",".join(Epilogue.of(None, bias, activation).names)
+def _short_list(tensors: Sequence[Any], activation: str) -> str:
+    return ",".join(Epilogue.of(None, tensors[2] if len(tensors) > 2 else None, activation).names)
 
 
-def _read_conv(x: TorchTensor, w: TorchTensor, bias: TorchTensor, *rest: Any) -> Product:
-    stride, dilation, left, right, groups, activation = rest
-    return Product(
-        "conv", _short_list(bias, activation), "", stride, dilation, left, right, (), groups
-    )
+def _read_conv(tensors: Sequence[Any], options: Options) -> Product:
+    stride, dilation, left, right, groups, activation = options
+    steps = _short_list(tensors, activation)
+    return Product("conv", steps, "", stride, dilation, left, right, (), groups)
 
 
 # These two say what they can with fewer arguments.
-_conv = product_operator(
+short_conv = product_operator(
     "conv",
     "(Tensor x, Tensor w, Tensor? bias, int[] stride, int[] dilation, int[] pad_left, "
     "int[] pad_right, int groups, str activation) -> Tensor",
     3,
     _read_conv,
 )
-_gemm = product_operator(
+short_gemm = product_operator(
     "gemm",
     "(Tensor a, Tensor b, Tensor? bias, str activation) -> Tensor",
     3,
-    lambda a, b, bias, activation: Product("gemm", _short_list(bias, activation)),
+    lambda tensors, options: Product("gemm", _short_list(tensors, *options)),
 )
 
 
 def autocasted(*tensors: TorchTensor) -> list[TorchTensor]:
     """In the type that autocast would give PyTorch's own convolution. Any may be None."""
-    device = tensors[0].device.type
+    device = device_type(tensors[0])
     if device == "meta" or not torch.is_autocast_enabled(device):
         return list(tensors)
     eligible = (torch.float32, torch.float16, torch.bfloat16)
@@ -75,10 +75,10 @@ def _call(
 
     rest = steps.names[names == ["bias"] == steps.names[:1] :]
     if op != "conv_transpose" and not output_dtype and rest in ([], ["relu"], ["gelu"], ["silu"]):
-        bias, activation = tensors[0] if tensors else None, rest[0] if rest else "none"
+        activation = rest[0] if rest else "none"
         if op == "gemm":
-            return _gemm(x, w, bias, activation)
-        return _conv(x, w, bias, *geometry[:4], geometry[-1], activation)
+            return short_gemm((x, w, *tensors), (activation,))
+        return short_conv((x, w, *tensors), (*geometry[:4], geometry[-1], activation))
     own = Product(op, ",".join(steps.names), output_dtype or "", *geometry)
     return multiply(own, x, w, *tensors)
 
@@ -90,10 +90,8 @@ def _as_tensors(values: Sequence[Any], like: TorchTensor) -> list[TorchTensor]:
     ]
 
 
-def _windows(
-    x: TorchTensor, stride: PerAxis, dilation: PerAxis, *pads: PerAxis | None
-) -> list[Any]:
-    axes = spatial_rank(x.shape)
+@remembered
+def windows_of(axes: int, stride: PerAxis, dilation: PerAxis, *pads: PerAxis | None) -> list[Any]:
     sides = [side or [0] * axes for side in padding(axes, *pads)]
     return [per_axis("stride", stride, axes), per_axis("dilation", dilation, axes), *sides]
 
@@ -114,7 +112,8 @@ def conv(
     output_dtype: str | None = None,
 ) -> TorchTensor:
     """tilewright.conv, with autograd and autocast, and under torch.compile."""
-    geometry: list[Any] = [*_windows(x, stride, dilation, pad, pad_left, pad_right), [], groups]
+    windows = windows_of(spatial_rank(x.shape), stride, dilation, pad, pad_left, pad_right)
+    geometry: list[Any] = [*windows, [], groups]
     return _call("conv", (x, w), Epilogue.of(epilogue, bias, activation), output_dtype, geometry)
 
 
@@ -135,8 +134,8 @@ def conv_transpose(
     output_dtype: str | None = None,
 ) -> TorchTensor:
     """tilewright.conv_transpose, with autograd and autocast, and under torch.compile."""
-    geometry = _windows(x, stride, dilation, pad, pad_left, pad_right)
-    geometry += [per_axis("output_pad", output_pad, x.dim() - 2), groups]
+    windows = windows_of(spatial_rank(x.shape), stride, dilation, pad, pad_left, pad_right)
+    geometry = [*windows, per_axis("output_pad", output_pad, x.dim() - 2), groups]
     steps = Epilogue.of(epilogue, bias, activation)
     return _call("conv_transpose", (x, w), steps, output_dtype, geometry)
 

@@ -8,18 +8,24 @@ from typing import Any
 
 import torch
 
-from tilewright.ops.problem import MAX_STEPS
+from tilewright.arrays.calls import Description, call
+from tilewright.arrays.libraries import View
+from tilewright.ops.problem import MAX_STEPS, Problem
 from tilewright.torch.arguments import Form, in_layout, layout_of
 from tilewright.torch.convolution import steps
 from tilewright.torch.convolution.description import Product, working_dtype
-from tilewright.torch.custom import custom_operator
+from tilewright.torch.custom import Definition, Options, Tensors, custom_operator
 from tilewright.torch.layers import TorchTensor
 
 TENSORS = 2 + MAX_STEPS  # The operands, and then the steps' tensors or None.
 
 
 def multiply(product: Product, *tensors: TorchTensor) -> TorchTensor:
-    return _product(*tensors, *[None] * (TENSORS - len(tensors)), *product)
+    return _product(tensors, (*product,))
+
+
+def _present(tensors: Tensors) -> list[TorchTensor]:
+    return [x for x in tensors if x is not None]
 
 
 def _gemm_like(form: Form, a: TorchTensor, b: TorchTensor) -> TorchTensor:
@@ -27,8 +33,9 @@ def _gemm_like(form: Form, a: TorchTensor, b: TorchTensor) -> TorchTensor:
     if form.layout == "c":
         flipped = Form((*form.shape[:-2], form.shape[-1], form.shape[-2]), form.dtype, "r")
         return _gemm_like(flipped, b.mT, a.mT).mT
-    batch = torch.broadcast_shapes(a.shape[:-2], b.shape[:-2])
-    if batch != form.shape[:-2]:  # The batch shared the operand, so it joins the sum.
+    if (
+        a.dim() == b.dim() == 3 and form.shape[:-2] != a.shape[:1]
+    ):  # The batch shared the operand, so it joins the sum.
         terms = b.shape[0] * b.shape[1]
         a, b = a.transpose(0, 1).reshape(a.shape[1], terms), b.reshape(terms, b.shape[2])
         return multiply(Product("gemm"), a, b).view(form.shape)
@@ -115,25 +122,29 @@ def _gradients(ctx: Any, dy: TorchTensor) -> list[TorchTensor]:
     return [*pair, *found]
 
 
-def product_operator(name: str, schema: str, tensors: int, read: Callable[..., Product]) -> Any:
-    """`read` makes a Product of all the arguments, of which so many first are tensors or None."""
+def product_operator(
+    name: str, schema: str, tensors: int, read: Callable[[Sequence[Any], Options], Product]
+) -> Callable[[Tensors, Options], TorchTensor]:
+    """`read` makes a Product of the tensors that are not None, or their views, and the options."""
 
-    def keep(ctx: Any, inputs: Sequence[Any], output: TorchTensor) -> None:
-        _keep(ctx, read(*inputs), [x for x in inputs[:tensors] if x is not None], output)
-        ctx.arguments = len(inputs)
+    def describe(views: tuple[View, ...], out: View | None, options: Options) -> Description:
+        return read(views, options).describe(views, out)
 
-    def gradient(ctx: Any, dy: TorchTensor) -> tuple[TorchTensor, ...]:
-        found = _gradients(ctx, dy)
-        return (*found, *[None] * (ctx.arguments - len(found)))
+    def run(given: Tensors, options: Options) -> TorchTensor:
+        return call(describe, _present(given), options)[0]
+
+    def shapes(given: Tensors, options: Options) -> TorchTensor:
+        return read(_present(given), options).shape(*given[:2])
+
+    def keep(ctx: Any, given: Tensors, options: Options, output: TorchTensor) -> None:
+        present = _present(given)
+        _keep(ctx, read(present, options), present, output)
+
+    def problem(views: Sequence[View], options: Options) -> Problem:
+        return describe(tuple(views), None, options).problem
 
     return custom_operator(
-        name,
-        schema,
-        run=lambda *given: read(*given).run(*given[:tensors]),
-        problem=lambda *given: read(*given).problem(*given[:tensors]),
-        shapes=lambda *given: read(*given).shape(*given[:tensors]),
-        keep=keep,
-        gradient=gradient,
+        name, schema, Definition(tensors, run, problem, shapes, keep, _gradients)
     )
 
 
@@ -143,5 +154,5 @@ _product = product_operator(
     "str epilogue, str output_dtype, int[] stride, int[] dilation, int[] pad_left, "
     "int[] pad_right, int[] output_pad, int groups, str layout, SymInt[] gradient_shape) -> Tensor",
     TENSORS,
-    lambda *given: Product(*given[TENSORS:]),
+    lambda _, options: Product(*options),
 )

@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 import torch
 
 from tilewright.arrays import pool as arrays
+from tilewright.arrays.calls import Description, call
 from tilewright.arrays.images import spatial_rank
 from tilewright.arrays.libraries import View
 from tilewright.errors import InputError
-from tilewright.ops.problem import Problem, settings_of
+from tilewright.ops.problem import Problem
 from tilewright.torch.arguments import (
     PerAxis,
     layout_of,
@@ -18,8 +19,9 @@ from tilewright.torch.arguments import (
     padding,
     per_axis,
     refuse_tangents,
+    remembered,
 )
-from tilewright.torch.custom import custom_operator
+from tilewright.torch.custom import Definition, Options, Tensors, custom_operator
 from tilewright.torch.layers import TorchTensor, is_recorded
 
 MOST_WINDOW_TAPS = 255
@@ -72,19 +74,22 @@ def forward_keywords(pooling: Pooling) -> dict[str, Any]:
     return pooling.keywords() | ({"index_dtype": "int64"} if is_offset else {})
 
 
-def _forward(x: TorchTensor, *geometry: Any) -> tuple[TorchTensor, TorchTensor]:
-    pooling = Pooling(*geometry)
-    result = arrays.pool(x, **forward_keywords(pooling))
-    return result if isinstance(result, tuple) else (result, x.new_empty(0, dtype=torch.uint8))
+def describe_forward(views: tuple[View, ...], out: View | None, options: Options) -> Description:
+    return arrays.describe_pool(views, out, forward_keywords(Pooling(*options)))
 
 
-def _forward_problem(x: View, *geometry: Any) -> Problem:
-    return arrays.forward_problem(x, settings_of(**forward_keywords(Pooling(*geometry))))
+def _forward(tensors: Tensors, options: Options) -> tuple[TorchTensor, TorchTensor]:
+    y, *indices = call(describe_forward, tensors, options)
+    return y, indices[0] if indices else y.new_empty(0, dtype=torch.uint8)
 
 
-def _forward_shapes(x: TorchTensor, *geometry: Any) -> tuple[TorchTensor, TorchTensor]:
-    pooling, layout = Pooling(*geometry), layout_of(x)
-    shape = [*x.shape[:2], *pooling.pooled_sizes(x.shape[2:])]
+def _forward_problem(views: Sequence[View], options: Options) -> Problem:
+    return describe_forward(tuple(views), None, options).problem
+
+
+def _forward_shapes(tensors: Tensors, options: Options) -> tuple[TorchTensor, TorchTensor]:
+    (x,), pooling = tensors, Pooling(*options)
+    shape, layout = [*x.shape[:2], *pooling.pooled_sizes(x.shape[2:])], layout_of(x)
     y = packed_like(x, shape, layout, x.dtype)
     if pooling.index == "none":
         return y, x.new_empty(0, dtype=torch.uint8)
@@ -93,49 +98,45 @@ def _forward_shapes(x: TorchTensor, *geometry: Any) -> tuple[TorchTensor, TorchT
     )
 
 
-def _backward(
-    dy: TorchTensor,
-    indices: TorchTensor,
-    shape: list[int],
-    layout: str,
-    *geometry: Any,
-) -> TorchTensor:
-    pooling = Pooling(*geometry)
-    # Autograd hands over slices and broadcasts, for which no kernel was tuned.
-    if not (dy.movedim(1, -1) if layout.endswith("c") else dy).is_contiguous():
-        dy = packed_like(dy, dy.shape, layout, dy.dtype).copy_(dy)
-    given = None if pooling.index == "none" else indices
-    return arrays.pool_backward(dy, shape, indices=given, layout=layout, **pooling.keywords())
+def _read_backward(given: Sequence[Any], options: Options) -> Sequence[Any]:
+    """Of dy and the indices."""
+    return given[:1] if options[-1] == "none" else given
 
 
-def _backward_problem(
-    dy: View, indices: View, shape: list[int], layout: str, *geometry: Any
-) -> Problem:
-    pooling = Pooling(*geometry)
-    views = (dy,) if pooling.index == "none" else (dy, indices)
-    given = settings_of(**pooling.keywords(), layout=layout)
-    return Problem.of(arrays.backward_problem(views, tuple(shape), given).packed_settings)
+def _describe_backward(views: tuple[View, ...], out: View | None, options: Options) -> Description:
+    shape, layout, *geometry = options
+    keys = {**Pooling(*geometry).keywords(), "layout": layout}
+    problem = arrays.describe_pool_backward(views, out, (shape, keys)).problem
+    # Autograd hands over slices and broadcasts, for which no kernel was tuned. They are copied.
+    return Description(Problem.of(problem.packed_settings))
 
 
-def _backward_shapes(
-    dy: TorchTensor, indices: TorchTensor, shape: list[int], layout: str, *_: object
-) -> TorchTensor:
-    return packed_like(dy, shape, layout, dy.dtype)
+def _backward(tensors: Tensors, options: Options) -> TorchTensor:
+    return call(_describe_backward, _read_backward(tensors, options), options)[0]
 
 
-def _keep_for_gradient(ctx: Any, inputs: Sequence[Any], output: Sequence[TorchTensor]) -> None:
-    x, pooling = inputs[0], Pooling(*inputs[1:])
+def _backward_problem(views: Sequence[View], options: Options) -> Problem:
+    return _describe_backward(tuple(_read_backward(views, options)), None, options).problem
+
+
+def _backward_shapes(tensors: Tensors, options: Options) -> TorchTensor:
+    return packed_like(tensors[0], options[0], options[1], tensors[0].dtype)
+
+
+def _keep_for_gradient(ctx: Any, tensors: Tensors, options: Options, output: Tensors) -> None:
+    (x,), pooling = tensors, Pooling(*options)
     ctx.pooling, ctx.shape, ctx.layout = pooling.for_training(), x.shape, layout_of(x)
     ctx.has_indices = ctx.pooling.index == pooling.index
     ctx.save_for_backward(output[1] if ctx.has_indices else x)
     ctx.set_materialize_grads(False)  # Or each step would fill a tensor for that of the indices.
 
 
-def _gradient(ctx: Any, dy: TorchTensor, _: None) -> tuple[TorchTensor, ...]:
+def _gradient(ctx: Any, dy: TorchTensor, _: None) -> Tensors:
+    if dy is None:
+        return []
     (kept,) = ctx.saved_tensors
-    indices = kept if ctx.has_indices else _pool(kept.detach(), *ctx.pooling)[1]
-    dx = None if dy is None else _pool_backward(dy, indices, ctx.shape, ctx.layout, *ctx.pooling)
-    return (dx, *[None] * len(ctx.pooling))
+    indices = kept if ctx.has_indices else _pool([kept.detach()], ctx.pooling)[1]
+    return [_pool_backward((dy, indices), (ctx.shape, ctx.layout, *ctx.pooling))]
 
 
 def _plane_offsets(taps: TorchTensor, sizes: Sequence[int], pooling: Pooling) -> TorchTensor:
@@ -149,16 +150,16 @@ def _plane_offsets(taps: TorchTensor, sizes: Sequence[int], pooling: Pooling) ->
     return torch.where(taps == MOST_WINDOW_TAPS, -1, offsets)
 
 
-def _keep_for_second_gradient(ctx: Any, inputs: Sequence[Any], output: TorchTensor) -> None:
-    ctx.pooling = Pooling(*inputs[4:])
-    ctx.save_for_backward(inputs[1])
+def _keep_for_second_gradient(ctx: Any, tensors: Tensors, options: Options, _: TorchTensor) -> None:
+    ctx.pooling = Pooling(*options[2:])
+    ctx.save_for_backward(tensors[1])
 
 
-def _second_gradient(ctx: Any, ddx: TorchTensor) -> tuple[TorchTensor, ...]:
+def _second_gradient(ctx: Any, ddx: TorchTensor) -> Tensors:
     """The backward pass is linear in dy, so its transpose pools with the same choices."""
     (indices,), pooling = ctx.saved_tensors, ctx.pooling
     if pooling.mode == "avg":
-        ddy = _pool(ddx, *pooling)[0]
+        ddy = _pool([ddx], pooling)[0]
     elif pooling.index == "tensor":
         raise InputError("a second derivative needs indices in the plane or the window")
     else:
@@ -166,29 +167,29 @@ def _second_gradient(ctx: Any, ddx: TorchTensor) -> tuple[TorchTensor, ...]:
             indices = _plane_offsets(indices, ddx.shape[2:], pooling)
         picked = ddx.flatten(2).gather(2, indices.flatten(2).clamp(min=0).long())
         ddy = picked.view(indices.shape).masked_fill(indices < 0, 0)
-    return (ddy, *[None] * (3 + len(pooling)))
+    return [ddy]
 
 
 _pool = custom_operator(
     "pool",
     f"(Tensor x, {_GEOMETRY}) -> (Tensor, Tensor)",
-    run=_forward,
-    problem=_forward_problem,
-    shapes=_forward_shapes,
-    keep=_keep_for_gradient,
-    gradient=_gradient,
+    Definition(1, _forward, _forward_problem, _forward_shapes, _keep_for_gradient, _gradient),
 )
 _pool_backward = custom_operator(
     "pool_backward",
     f"(Tensor dy, Tensor indices, SymInt[] shape, str layout, {_GEOMETRY}) -> Tensor",
-    run=_backward,
-    problem=_backward_problem,
-    shapes=_backward_shapes,
-    keep=_keep_for_second_gradient,
-    gradient=_second_gradient,
+    Definition(
+        2,
+        _backward,
+        _backward_problem,
+        _backward_shapes,
+        _keep_for_second_gradient,
+        _second_gradient,
+    ),
 )
 
 
+@remembered
 def pooling_of(
     axes: int,
     mode: str,
@@ -228,9 +229,9 @@ def pooling_of(
 
 def run_pooling(x: TorchTensor, pooling: Pooling) -> Any:
     if pooling.index != "none":
-        return _pool(x, *pooling)
+        return _pool([x], (*pooling,))
     actual = pooling.for_training() if is_recorded(x) else pooling
-    return _pool(x, *actual)[0]
+    return _pool([x], (*actual,))[0]
 
 
 def pool(x: TorchTensor, mode: str, window: PerAxis | None = None, **keywords: Any) -> Any:

@@ -1,0 +1,51 @@
+"""Describes a call once. Later calls with like arrays and the same options only look it up."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from tilewright.arrays.libraries import Array, Operands, View, library_of
+from tilewright.arrays.plans import Launch, plan_for
+from tilewright.ops.problem import Problem
+
+_MOST_LAUNCHES = 4096
+
+Keys = Mapping[str, object]  # Of a problem, with the values that the caller gave.
+
+
+class Description(NamedTuple):
+    problem: Problem
+    batch: tuple[int, ...] = ()  # An axis of 0 or 1 that the result has and the problem has not.
+
+
+# Takes the views of the arrays, that of `out`, and the options. Raises InputError for bad ones.
+Describer = Callable[[tuple[View, ...], View | None, Any], Description]
+
+_launches: dict[object, Launch] = {}
+
+
+def _first_launch(
+    describe: Describer, arrays: Sequence[Array], options: object, out: Array | None
+) -> Launch:
+    operands = Operands.of(arrays)
+    problem, batch = describe(operands.views, operands.view_of_out(out), options)
+    return Launch(problem, operands, arrays, batch)
+
+
+def call(
+    describe: Describer, arrays: Sequence[Array], options: object, out: Array | None = None
+) -> list[Array]:
+    """Runs the problem that `describe` makes of these, and returns its outputs."""
+    signature = library_of(arrays[0]).signature
+    try:
+        # As text, options may hold lists, and 2.0 or True does not pass for a whole number.
+        key = (describe, repr(options), out is None or signature(out), *map(signature, arrays))
+    except (AttributeError, RuntimeError, TypeError):
+        Operands.of([*arrays, *([] if out is None else [out])])  # It names the cause.
+        raise
+    launch = _launches.get(key)
+    if launch is None:
+        launch = _first_launch(describe, arrays, options, out)
+        if len(_launches) >= _MOST_LAUNCHES:
+            _launches.clear()
+        _launches[key] = launch
+    return launch.run(plan_for(launch.problem, launch.place), arrays, out)
