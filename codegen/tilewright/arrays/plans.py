@@ -178,11 +178,17 @@ def plan_for(problem: Problem, place: Place) -> Plan:
 
 
 @forks.postponed()
-def choose_anew(problems: Iterable[Problem], place: Place) -> None:
-    """Forgets all plans, and compiles for these problems together, which is far quicker."""
-    plan_for.cache_clear()
+def compile_ahead(kernels: Iterable[Kernel], place: Place) -> None:
+    """Together, which is far quicker than each on its first use."""
     with ModuleBuilder(toolchain_in_process(place.target)) as builder:
-        choices = choose_all(list(problems), place.target, place.product, store_path())
-        builder.start(render(choice.kernel) for choice in choices)
+        builder.start(map(render, kernels))
         _runtime(place.target)
         builder.wait()
+
+
+@forks.postponed()
+def choose_anew(problems: Iterable[Problem], place: Place) -> None:
+    """Forgets all plans, and compiles for these problems."""
+    plan_for.cache_clear()
+    choices = choose_all(list(problems), place.target, place.product, store_path())
+    compile_ahead((choice.kernel for choice in choices), place)

@@ -1,6 +1,6 @@
 """A custom operator, with short ways through and round PyTorch's dispatcher for plain calls."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import torch
@@ -23,7 +23,9 @@ class Definition(NamedTuple):
     gradient: Callable[..., Tensors]  # Of so many of the tensors as have one.
 
 
-DEFINITIONS: dict[Any, Definition] = {}  # By the registered operator.
+# For each operator, a function of its arguments, in which views stand for the tensors.
+PROBLEM_FINDERS: dict[Any, Callable[..., Iterable[Problem]]] = {}
+TAGS = (torch.Tag.pt2_compliant_tag, torch.Tag.needs_exact_strides)
 LIBRARY = torch.library.Library("tilewright", "FRAGMENT")
 
 
@@ -51,13 +53,16 @@ def _padded(gradients: Tensors, length: int) -> tuple[TorchTensor, ...]:
 
 def _register(name: str, schema: str, definition: Definition) -> Any:
     count, run = definition.tensors, definition.run
-    LIBRARY.define(name + schema, tags=(torch.Tag.pt2_compliant_tag, torch.Tag.needs_exact_strides))
+    LIBRARY.define(name + schema, tags=TAGS)
     operator = getattr(torch.ops.tilewright, name).default
     kernel = torch._disable_dynamo(lambda *given: run(given[:count], given[count:]))
     LIBRARY.impl(name, kernel, "CompositeExplicitAutograd")
 
     def shapes(*given: Any) -> Any:
         return definition.shapes(given[:count], given[count:])
+
+    def problems(*given: Any) -> list[Problem]:
+        return [definition.problem([x for x in given[:count] if x], given[count:])]
 
     def keep(ctx: Any, inputs: Sequence[Any], output: Any) -> None:
         definition.keep(ctx, inputs[:count], inputs[count:], output)
@@ -69,7 +74,7 @@ def _register(name: str, schema: str, definition: Definition) -> Any:
     torch.library.register_autograd(operator, gradient, setup_context=keep, lib=LIBRARY)
     for key in ("AutogradCPU", "AutogradCUDA"):
         _add_shortcut(operator, key, definition)
-    DEFINITIONS[operator] = definition
+    PROBLEM_FINDERS[operator] = problems
     return operator
 
 

@@ -46,11 +46,17 @@ def may_have_tangents() -> bool:
     return bool(torch.autograd.forward_ad._current_level >= 0)
 
 
+def _is_exporting() -> bool:
+    # In 2.11 the function is true under torch.compile too. Later versions have no flag.
+    flag = getattr(torch.compiler, "_is_exporting_flag", None)
+    return bool(torch.compiler.is_exporting() if flag is None else flag)
+
+
 def _needs_pytorchs_operators() -> bool:
     """What is exported must run without us, and torch.func cannot see through our gradients."""
     return bool(
         torch.jit.is_tracing()
-        or torch.compiler._is_exporting_flag  # In 2.11, is_exporting() is true of any compiling.
+        or _is_exporting()
         or torch._C._are_functorch_transforms_active()
         or may_have_tangents()
     )

@@ -1,24 +1,15 @@
 """tilewright.torch.optimize and restore."""
 
 import copy
-import itertools
-import logging
-import time
-from collections import Counter
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import torch
 
-from tilewright import forks
 from tilewright.arrays.libraries import Place, torch_place
-from tilewright.arrays.plans import choose_anew, store_path
-from tilewright.config.load import ProblemEntry
-from tilewright.config.shipped import shipped_candidates
-from tilewright.config.space import Job
+from tilewright.arrays.plans import choose_anew
 from tilewright.errors import InputError
 from tilewright.ops.problem import Problem
-from tilewright.results.store import open_store
 from tilewright.torch import race
 from tilewright.torch.layers import (
     REPLACEMENTS,
@@ -31,12 +22,9 @@ from tilewright.torch.layers import (
     original_class,
 )
 from tilewright.torch.trace import Call, calls_in, undone
-from tilewright.tune import tuner
-from tilewright.tune.run_results import candidate_sets_of
+from tilewright.torch.tuning import Use, deadline_after, entries_by_place, log, tune
 
 LEAST_GAIN = 1.05  # Anything less is a tie, and PyTorch keeps the layer.
-
-_log = logging.getLogger("tilewright.torch")
 
 
 class _Work(NamedTuple):
@@ -70,39 +58,6 @@ def _work_of(call: Call) -> _Work:
     with call.surroundings():
         x = call.random_input()
         return _Work(torch_place(x), tuple(ours.problems(x)))
-
-
-@forks.postponed()
-def _tune(
-    entries: list[ProblemEntry], place: Place, candidates: int | None, deadline: float | None
-) -> None:
-    jobs = [
-        Job(x, list(itertools.islice(shipped_candidates(x.problem, place.target), candidates)))
-        for x in entries
-    ]
-    _log.info("tuning %d problems on %s", len(jobs), place.product)
-    if place.target.platform != "cpu":
-        torch.cuda.empty_cache()  # The tuner is a process of its own, and needs the room.
-    with open_store(store_path(), create=True) as store:
-        tuner.tune(
-            candidate_sets_of(jobs), place.target, store, deadline=deadline, only=place.number
-        )
-
-
-def _entries_by_place(
-    works: Mapping[Call, _Work], counts: Mapping[Call, int], names: Mapping[Module, str]
-) -> dict[Place, list[ProblemEntry]]:
-    """Each problem once, named after the first layer that has it."""
-    uses: Counter[tuple[Place, Problem]] = Counter()
-    labels: dict[Problem, str] = {}
-    for call, work in works.items():
-        for problem in work.problems:
-            uses[work.place, problem] += counts[call]
-            labels.setdefault(problem, f"{names[call.layer]}.{problem.op}")
-    entries: dict[Place, list[ProblemEntry]] = {}
-    for (place, problem), count in uses.items():
-        entries.setdefault(place, []).append(ProblemEntry(labels[problem], count, problem, None))
-    return entries
 
 
 def _trial(call: Call) -> tuple[Kind, race.Times | str]:
@@ -139,9 +94,7 @@ def optimize(
     _check_model(model)
     if candidates is not None and candidates < 0:
         raise InputError(f"candidates must be at least 0, not {candidates}")
-    if budget is not None and not budget > 0:
-        raise InputError(f"budget must be a number of seconds above 0, not {budget}")
-    deadline = None if budget is None else time.monotonic() + budget
+    deadline = deadline_after(budget)
     with undone(model):
         _swap(model, calls_in(model, example_input), candidates, deadline)
     return model
@@ -165,19 +118,24 @@ def _swap(
         try:
             works[call] = _work_of(call)
         except InputError as error:
-            _log.info("%s: kept, because %s", names[call.layer], error)
-    for place, entries in _entries_by_place(works, counts, names).items():
+            log.info("%s: kept, because %s", names[call.layer], error)
+    uses = (
+        Use(names[call.layer], work.place, problem, counts[call])
+        for call, work in works.items()
+        for problem in work.problems
+    )
+    for place, entries in entries_by_place(uses).items():
         if candidates != 0:
-            _tune(entries, place, candidates, deadline)
+            tune(entries, place, candidates, deadline)
         choose_anew((entry.problem for entry in entries), place)
 
     for call in works:
         kind, outcome = _trial(call)
         if isinstance(outcome, str):
             _assign(call.layer, kind, is_ours=False)
-            _log.info("%s: kept, because %s", names[call.layer], outcome)
+            log.info("%s: kept, because %s", names[call.layer], outcome)
             continue
         is_faster = outcome.ours_us * LEAST_GAIN < outcome.theirs_us
         _assign(call.layer, kind, is_ours=is_faster)
         verdict = "swapped" if is_faster else "kept"
-        _log.info("%s: %s; ours takes %.1f us, PyTorch %.1f", names[call.layer], verdict, *outcome)
+        log.info("%s: %s; ours takes %.1f us, PyTorch %.1f", names[call.layer], verdict, *outcome)

@@ -5,10 +5,11 @@ from typing import Any
 
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_map_only
 
-from tilewright.arrays.libraries import Place, torch_view
+from tilewright.arrays.libraries import Place, View, torch_view
 from tilewright.ops.problem import Problem
-from tilewright.torch.custom import DEFINITIONS
+from tilewright.torch.custom import PROBLEM_FINDERS
 from tilewright.torch.layers import TorchTensor
 
 
@@ -18,11 +19,12 @@ class _Listener(TorchDispatchMode):
         self._place = place
         self.problems: list[Problem] = []
 
+    def _view(self, x: TorchTensor) -> View:
+        return torch_view(x, self._place)
+
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        if definition := DEFINITIONS.get(func):
-            tensors, options = args[: definition.tensors], args[definition.tensors :]
-            views = [torch_view(x, self._place) for x in tensors if x is not None]
-            self.problems.append(definition.problem(views, options))
+        if find := PROBLEM_FINDERS.get(func):
+            self.problems += find(*tree_map_only(torch.Tensor, self._view, args))
         return func(*args, **(kwargs or {}))
 
 

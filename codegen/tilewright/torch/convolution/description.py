@@ -40,6 +40,7 @@ class Product(NamedTuple):
     groups: int = 1
     layout: str = ""  # Of the result. Empty for that of the first operand.
     gradient_shape: Sequence[int] = ()
+    may_keep_result: bool = False  # For the gradient of a last relu. Then nobody may change it.
 
     @property
     def steps(self) -> list[str]:
@@ -62,19 +63,19 @@ class Product(NamedTuple):
             return getattr(torch, LONG_NAMES.get(self.output_dtype, self.output_dtype))
         return torch.int32 if x.dtype == torch.int8 else working_dtype(x.dtype)
 
-    def _convolved_shape(self, x: TorchTensor, w: TorchTensor) -> list[int]:
+    def convolved_shape(self, x: Sequence[int], w: Sequence[int]) -> list[int]:
         sizes = []
-        for axis, (size, window) in enumerate(zip(x.shape[2:], w.shape[2:], strict=True)):
+        for axis, (size, window) in enumerate(zip(x[2:], w[2:], strict=True)):
             beyond = (window - 1) * self.dilation[axis] - self.pad_left[axis] - self.pad_right[axis]
             if self.op == "conv":
                 sizes.append((size - 1 - beyond) // self.stride[axis] + 1)
             else:
                 sizes.append((size - 1) * self.stride[axis] + 1 + beyond + self.output_pad[axis])
-        return [x.shape[0], w.shape[0] if self.op == "conv" else w.shape[1] * self.groups, *sizes]
+        return [x[0], w[0] if self.op == "conv" else w[1] * self.groups, *sizes]
 
     def shape(self, x: TorchTensor, w: TorchTensor) -> TorchTensor:
         if self.op == "gemm":
             batch = torch.broadcast_shapes(x.shape[:-2], w.shape[:-2])
             return x.new_empty((*batch, x.shape[-2], w.shape[-1]), dtype=self._dtype(x))
-        shape = self.gradient_shape or self._convolved_shape(x, w)
+        shape = self.gradient_shape or self.convolved_shape(x.shape, w.shape)
         return packed_like(x, shape, self.layout or layout_of(x), self._dtype(x))

@@ -88,18 +88,25 @@ def _layout_of_operand(product: Product, x: TorchTensor) -> str:
 def _keep(ctx: Any, product: Product, tensors: Sequence[TorchTensor], output: TorchTensor) -> None:
     """Only what the wanted gradients read: a frozen layer keeps no input."""
     wanted = ctx.needs_input_grad[: len(tensors)]
+    result = output if product.may_keep_result and product.steps[-1:] == ["relu"] else None
+    if result is not None:
+        product = product._replace(epilogue=",".join(product.steps[:-1]))
     ctx.product, ctx.layout = product, _layout_of_operand(product, output)
     ctx.forms = [Form(x.shape, x.dtype, _layout_of_operand(product, x)) for x in tensors[:2]]
     ctx.forms += [Form(x.shape, x.dtype, "") for x in tensors[2:]]
     ctx.needs_sums = steps.need_sums(product.steps, wanted[2:])
     is_read = [wanted[1], wanted[0], *steps.read_backwards(product.steps)]
     kept = zip(tensors, is_read, strict=True)
-    ctx.save_for_backward(*(x if ctx.needs_sums or is_needed else None for x, is_needed in kept))
+    ctx.save_for_backward(
+        result, *(x if ctx.needs_sums or is_needed else None for x, is_needed in kept)
+    )
 
 
 def _gradients(ctx: Any, dy: TorchTensor) -> list[TorchTensor]:
     product, forms, wanted = ctx.product, ctx.forms, ctx.needs_input_grad
-    x, w, *own = ctx.saved_tensors
+    result, x, w, *own = ctx.saved_tensors
+    if result is not None:
+        dy = torch.ops.aten.threshold_backward(dy, result, 0)
     sums = None
     if ctx.needs_sums:  # The kernel did not keep them, so they are computed again.
         sums = multiply(product._replace(epilogue="", output_dtype="fp32"), x, w)
@@ -152,7 +159,8 @@ _product = product_operator(
     "product",
     f"(Tensor x, Tensor w, {''.join(f'Tensor? t{i}, ' for i in range(MAX_STEPS))}str op, "
     "str epilogue, str output_dtype, int[] stride, int[] dilation, int[] pad_left, "
-    "int[] pad_right, int[] output_pad, int groups, str layout, SymInt[] gradient_shape) -> Tensor",
+    "int[] pad_right, int[] output_pad, int groups, str layout, SymInt[] gradient_shape, "
+    "bool may_keep_result) -> Tensor",
     TENSORS,
     lambda _, options: Product(*options),
 )
