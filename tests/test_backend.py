@@ -1,0 +1,235 @@
+"""torch.compile(model, backend="tilewright"), with Inductor and our real kernels."""
+
+import copy
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from support import module, run, runnable, write
+from tilewright.arrays import plans
+from tilewright.resources import ROOT
+from tilewright.results.store import open_store
+
+torch = module("torch")
+compiling = module("tilewright.torch.backend.compiling")
+nn = torch.nn
+
+pytestmark = [pytest.mark.long, pytest.mark.filterwarnings("ignore::DeprecationWarning")]
+
+
+@pytest.fixture(autouse=True)
+def fresh(monkeypatch):
+    torch.manual_seed(0)
+    torch.compiler.reset()
+    monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)
+    monkeypatch.setattr("tilewright.torch.backend.doubts._cpu_multiplies", lambda _: False)
+
+
+@pytest.fixture(params=["cpu", "gpu"])
+def device(request):
+    runnable(request.param)
+    return "cuda" if request.param == "gpu" else "cpu"
+
+
+class Net(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.conv, self.norm = nn.Conv2d(16, 16, 3, padding=1, bias=False), nn.BatchNorm2d(16)
+        self.branch, self.head = nn.Conv2d(16, 16, 1, stride=2), nn.Linear(32 * 16, 8)
+        self.norm.running_mean.normal_()
+
+    def forward(self, x):
+        x = (self.norm(self.conv(x)) + x).relu()
+        x = torch.cat([self.branch(x), nn.functional.max_pool2d(x, 2)], 1)
+        return self.head(x.view(len(x), -1))
+
+
+def compiled(model, **keywords):
+    return torch.compile(model, backend=compiling.compile_graph, **keywords)
+
+
+def images(device, batch=4):
+    return torch.randn(batch, 16, 8, 8, device=device)
+
+
+def step(model, x):
+    y = model(x)
+    if not y.requires_grad:
+        return [y]
+    return [y.detach(), *torch.autograd.grad(y.float().sin().sum(), list(model.parameters()))]
+
+
+def assert_agree(ours, theirs, x):
+    torch.testing.assert_close(step(ours, x), step(theirs, x), rtol=1e-3, atol=1e-4)
+
+
+@pytest.fixture
+def planned(monkeypatch):
+    """The problems that run."""
+    problems, kernel_for = [], plans._kernel_for
+    monkeypatch.setattr(plans, "_kernel_for", lambda x, at: problems.append(x) or kernel_for(x, at))
+    plans.plan_for.cache_clear()
+    return problems
+
+
+@torch.no_grad()
+def test_inference_with_any_batch_and_changing_weights(device, planned):
+    model, counters = Net().to(device).eval(), torch._dynamo.utils.counters
+    ours, before = compiled(model), counters["stats"]["unique_graphs"]
+    assert_agree(ours, model, images(device))
+    assert [x.op for x in planned] == ["conv", "conv", "pool", "gemm"]
+    assert planned[0].settings["epilogue"] == "scale,bias,add,relu"
+    assert all("output_strides" in x.settings for x in planned[1:3])
+    for batch in (3, 5):
+        for tensor in (model.conv.weight, model.norm.running_var):
+            tensor.data.mul_(1.5)
+        assert_agree(ours, model, images(device, batch))
+    assert counters["stats"]["unique_graphs"] == before + 2
+
+
+def test_frozen_batch_norms_go_into_the_weights(device, planned):
+    model = Net().to(device).eval()
+    with torch._inductor.config.patch(freezing=True), torch.inference_mode():
+        assert_agree(compiled(model), model, images(device))
+    assert planned[0].settings["epilogue"] == "bias,add,relu"
+
+
+def test_training_runs_just_what_was_compiled_ahead(device, planned, monkeypatch):
+    def noting(kernels, place):
+        ahead.extend(kernel.problem for kernel in kernels)
+        plans.compile_ahead(kernels, place)
+
+    ahead, model = [], Net().to(device)
+    monkeypatch.setattr(compiling, "compile_ahead", noting)
+    theirs = copy.deepcopy(model)
+    assert_agree(compiled(model), theirs, images(device))
+    torch.testing.assert_close(model.state_dict(), theirs.state_dict())
+    assert set(planned) == set(ahead)
+    assert {"conv_bwd_data", "conv_bwd_weight", "pool_bwd"} < {x.op for x in planned}
+
+
+def test_autocast_rounds_no_worse_than_eager(device, planned):
+    model, x = Net().to(device).eval(), images(device, 16)
+    exact = step(model, x)
+    with torch.autocast(device, torch.float16):
+        found = [step(each, x) for each in (compiled(model), model)]
+    assert found[0][0].dtype == torch.float16
+    assert "fp16" in {x.settings["dtype"] for x in planned}
+    for part in (slice(1), slice(1, None)):
+        ours, theirs, right = (torch.cat([y.flatten() for y in z[part]]) for z in (*found, exact))
+        assert (ours - right).norm() <= 1.5 * (theirs - right).norm()
+
+
+def test_distributed_data_parallel(planned, monkeypatch):
+    class Layers(nn.Sequential):
+        def forward(self, x):  # Dynamo passes over PyTorch's own here.
+            return self[2](self[1](self[0](x)))
+
+    def noting(graph):
+        graphs.append(graph)
+        return surveys_of(graph)
+
+    graphs, surveys_of = [], compiling.surveys_of
+    monkeypatch.setattr(compiling, "surveys_of", noting)
+    monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo")
+    model = Layers(nn.Linear(600, 600), nn.ReLU(), nn.Linear(600, 600, bias=False))
+    x, group = torch.randn(4, 600), torch.distributed
+    wanted = step(model, x)[1:]
+    group.init_process_group("gloo", store=group.HashStore(), rank=0, world_size=1)
+    try:
+        # With such small buckets, Dynamo splits the graph between the layers.
+        parallel = nn.parallel.DistributedDataParallel(model, bucket_cap_mb=1)
+        compiled(parallel)(x).sin().sum().backward()
+    finally:
+        group.destroy_process_group()
+    torch.testing.assert_close([weight.grad for weight in model.parameters()], wanted)
+    assert len(graphs) == 2
+    assert [x.op for x in planned] == ["gemm"] * 4
+
+
+@torch.no_grad()
+def test_a_budget_tunes_what_has_no_winner(monkeypatch):
+    model, x = nn.Linear(8, 8), torch.randn(4, 8)
+    assert_agree(compiled(model, options={"tilewright.budget": 1e-6}), model, x)
+    with open_store(Path("tilewright.db"), create=False) as store:
+        assert [problem.label for problem in store.problems()] == ["linear.gemm"]
+
+    tuned = []
+    monkeypatch.setattr(compiling, "tune", lambda entries, *_: tuned.extend(entries))
+    for batch in (4, 5):
+        assert_agree(
+            compiled(model, mode="max-autotune", dynamic=False), model, torch.ones(batch, 8)
+        )
+    assert [entry.problem.settings["m"] for entry in tuned] == ["5"]
+
+
+@pytest.mark.parametrize(
+    ("keywords", "message"),
+    [
+        ({"options": {"tilewright.budgte": 1}}, "there is no option tilewright.budgte"),
+        ({"options": {"tilewright.budget": "1m"}}, "budget must be a number of seconds"),
+        ({"mode": "fastest"}, "Unrecognized mode=fastest"),
+    ],
+)
+def test_bad_options(keywords, message):
+    with pytest.raises(RuntimeError, match=message):
+        compiled(nn.Linear(2, 2), **keywords)(torch.ones(2))
+
+
+BY_NAME = """\
+import sys, torch
+if sys.argv[1:]:
+    from tilewright.compiler.modules import ModuleBuilder
+    ModuleBuilder._make = None
+torch.manual_seed(0)
+layer, x = torch.nn.Linear(8, 8, bias=False), torch.randn(4, 8)
+y = torch.compile(layer, backend="tilewright")(x)
+torch.testing.assert_close(*(torch.autograd.grad(z.sum(), layer.weight) for z in (y, layer(x))))
+from tilewright.arrays.plans import plan_for
+hits = torch._dynamo.utils.counters["aot_autograd"]["autograd_cache_hit"]
+print(plan_for.cache_info().currsize, hits)
+"""
+
+
+def test_by_name_and_from_the_caches_in_a_second_process():
+    # What installing would write, for a checkout that is only on the path.
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    target = project["entry-points"]["torch_dynamo_backends"]["tilewright"]
+    Path("checkout-0.dist-info").mkdir()
+    write("Name: checkout\nVersion: 0\n", "checkout-0.dist-info/METADATA")
+    write(
+        f"[torch_dynamo_backends]\ntilewright = {target}\n", "checkout-0.dist-info/entry_points.txt"
+    )
+    script = write(BY_NAME, "by_name.py")
+    assert run(sys.executable, script).stdout.split()[0] == "2"
+    assert run(sys.executable, script, "again").stdout.split() == ["2", "1"]
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("is_training", [False, True])
+def test_cuda_graphs(is_training):
+    runnable("gpu")
+    model, counters = Net().cuda().eval(), torch._dynamo.utils.counters
+    ours, skips = compiled(model, mode="reduce-overhead"), counters["inductor"]["cudagraph_skips"]
+    with torch.set_grad_enabled(is_training):
+        for _ in range(4):  # It warms up, records and replays.
+            torch.compiler.cudagraph_mark_step_begin()
+            model.conv.weight.data.mul_(1.1)
+            assert_agree(ours, model, images("cuda"))
+    assert counters["inductor"]["cudagraph_skips"] == skips
+
+
+@pytest.mark.gpu
+@torch.no_grad()
+def test_several_streams():
+    runnable("gpu")
+    model, inputs = Net().cuda().eval(), [images("cuda") for _ in range(4)]
+    ours, results = compiled(model), []
+    torch.cuda.synchronize()
+    for x in inputs:
+        with torch.cuda.stream(torch.cuda.Stream()):
+            results.append(ours(x * 2))
+    torch.cuda.synchronize()
+    torch.testing.assert_close(results, [model(x * 2) for x in inputs], rtol=1e-3, atol=1e-4)
