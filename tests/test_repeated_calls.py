@@ -1,6 +1,7 @@
 """A call is described once, and what is remembered of it never serves another kind of call."""
 
 import ctypes
+import struct
 import sys
 
 import numpy as np
@@ -8,7 +9,7 @@ import pytest
 
 import tilewright
 from support import module, runnable
-from tilewright.arrays import calls, plans
+from tilewright.arrays import calls, libraries, plans
 from tilewright.ops.problem import MAX_STEPS, MAX_TENSORS, Buffers
 
 pytestmark = pytest.mark.usefixtures("generic_only")
@@ -80,6 +81,50 @@ def test_tensors_of_one_shape_are_told_apart():
     for bad, cause in [(a.to_sparse(), "must be dense"), (a.numpy(), "all NumPy's or all")]:
         with pytest.raises(ValueError, match=cause):
             tilewright.gemm(a, bad)
+
+
+def test_an_operator_describes_once_and_tells_calls_apart():
+    torch, _ = module("torch"), module("tilewright.torch")
+    a, b = torch.tensor(X[0, :, :4]) - 9, torch.tensor(X[1, :, :4])
+
+    def run_all():
+        for other in (b, b.T, b[:, :3], torch._neg_view(b), b.half()):
+            left = a.to(other.dtype)
+            for bias in (other[0], None):
+                sums = left @ other + (0 if bias is None else bias)
+                for activation, wanted in (("none", sums), ("relu", sums.relu())):
+                    found = torch.ops.tilewright.gemm(left, other, bias, activation)
+                    torch.testing.assert_close(found, wanted)
+
+    for mode in (torch.enable_grad, torch.inference_mode):
+        with mode():
+            run_all()
+            assert not describing_in(run_all)
+    assert torch.ops.tilewright.gemm(a, b.requires_grad_(), None, "none").grad_fn
+    plans.plan_for.cache_clear()
+    torch.ops.tilewright.gemm(a, b.detach(), None, "none")
+    assert plans.plan_for.cache_info().misses == 1
+
+
+@pytest.mark.parametrize("name", ["cpu", "gpu"])
+def test_a_gpus_product_gets_operands_that_start_on_a_vector(name, monkeypatch):
+    def runner(library, place, run):
+        def noting(plan, buffers):
+            addresses.extend(struct.unpack_from("NPP", buffers)[1:])
+            return usual(library, place, run)(plan, buffers)
+
+        return noting
+
+    runnable(name)
+    torch, usual, addresses = module("torch"), libraries._Torch.runner, []
+    monkeypatch.setattr(libraries._Torch, "runner", runner)
+    if name == "cpu":
+        monkeypatch.setattr(plans, "_needs_whole_vectors", lambda *_: True)
+    whole = torch.arange(81.0, device="cuda" if name == "gpu" else "cpu") % 5
+    for first in (0, 1):
+        a = whole[first : first + 80].view(2, 5, 8)[:, :4, :4]
+        assert torch.equal(tilewright.gemm(a, a[0].expand(2, 4, 4)), a @ a[0])
+    assert [address % 16 for address in addresses] == [0] * 4
 
 
 def test_a_bad_call_is_refused_after_a_good_one_like_it():

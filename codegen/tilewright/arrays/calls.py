@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from tilewright.arrays.libraries import Array, Operands, View, library_of
-from tilewright.arrays.plans import Launch, plan_for
+from tilewright.arrays.plans import Launch, Plan, plan_for
 from tilewright.ops.problem import Problem
 
 _MOST_LAUNCHES = 4096
@@ -23,12 +23,14 @@ Describer = Callable[[tuple[View, ...], View | None, Any], Description]
 _launches: dict[object, Launch] = {}
 
 
-def _first_launch(
+def first_launch(
     describe: Describer, arrays: Sequence[Array], options: object, out: Array | None
-) -> Launch:
+) -> tuple[Launch, Plan]:
+    """The launch does not keep its plan alive."""
     operands = Operands.of(arrays)
     problem, batch = describe(operands.views, operands.view_of_out(out), options)
-    return Launch(problem, operands, arrays, batch)
+    plan = plan_for(problem, operands.views[0].place)
+    return Launch(plan, operands, arrays, batch), plan
 
 
 def call(
@@ -43,9 +45,9 @@ def call(
         Operands.of([*arrays, *([] if out is None else [out])])  # It names the cause.
         raise
     launch = _launches.get(key)
-    if launch is None:
-        launch = _first_launch(describe, arrays, options, out)
+    if launch is None or (plan := launch.plan()) is None:
+        launch, plan = first_launch(describe, arrays, options, out)
         if len(_launches) >= _MOST_LAUNCHES:
             _launches.clear()
         _launches[key] = launch
-    return launch.run(plan_for(launch.problem, launch.place), arrays, out)
+    return launch.run(plan, arrays, out)

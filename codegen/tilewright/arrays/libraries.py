@@ -2,6 +2,7 @@
 
 import functools
 import importlib
+import operator
 import sys
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, Protocol, cast
@@ -16,6 +17,7 @@ from tilewright.targets import Target
 
 Array = Any  # Of either library. PyTorch is imported only by those who pass its tensors.
 Maker = Callable[[], Array]
+Runner = Callable[..., int]
 
 LONG_NAMES = {
     "fp32": "float32",
@@ -47,6 +49,9 @@ class View(NamedTuple):
 
 
 class Library(Protocol):
+    @property
+    def address(self) -> Callable[[Array], int]: ...
+
     def usable(self, array: Array) -> Array:
         """The array itself, or a copy if no pointer and strides describe it."""
 
@@ -55,12 +60,8 @@ class Library(Protocol):
     def signature(self, array: Array) -> tuple[object, ...]:
         """Quick to get, and equal only where `usable` and `view` make the same of two arrays."""
 
-    def address(self, array: Array) -> int: ...
-
     def maker(self, tensor: Tensor, like: Array) -> Maker:
         """Of empty arrays on the device of `like`, which it does not keep alive."""
-
-    def workspace(self, size: int, like: Array) -> Array: ...
 
     def number(self, value: float, like: Array) -> Array:
         """As one fp32, made without waiting for the device."""
@@ -68,8 +69,8 @@ class Library(Protocol):
     def claim(self, out: Array) -> None:
         """Says that it is about to be written. Raises InputError if it cannot be."""
 
-    def enqueue(self, place: Place, run: Callable[..., int], *arguments: object) -> int:
-        """Calls `run` with the device as the current one, and its stream as the last argument."""
+    def runner(self, place: Place, run: Runner) -> Runner:
+        """Calls `run` with the device as the current one, and its stream as a third argument."""
 
 
 @functools.cache
@@ -87,7 +88,13 @@ def _numpy_dtype(name: str) -> np.dtype[Any]:
         raise InputError(f"NumPy has no {name}; install ml_dtypes") from None
 
 
+def _on_the_processor(run: Runner) -> Runner:
+    return lambda plan, buffers: run(plan, buffers, None)
+
+
 class _NumPy:
+    address: Callable[[Array], int] = operator.attrgetter("ctypes.data")
+
     def usable(self, array: Array) -> Array:
         whole_steps = all(step >= 0 and step % array.itemsize == 0 for step in array.strides)
         if whole_steps and array.flags.aligned and array.dtype.isnative:
@@ -102,16 +109,10 @@ class _NumPy:
     def signature(self, array: Array) -> tuple[object, ...]:
         return type(array), array.dtype, array.shape, array.strides, array.flags.aligned
 
-    def address(self, array: Array) -> int:
-        return int(array.ctypes.data)
-
     def maker(self, tensor: Tensor, like: Array) -> Maker:
         dtype = _numpy_dtype(LONG_NAMES.get(tensor.dtype, tensor.dtype))
         strides = [step * dtype.itemsize for step in tensor.strides]
         return lambda: np.ndarray(tensor.shape, dtype, np.empty(tensor.bytes, np.uint8), 0, strides)
-
-    def workspace(self, size: int, like: Array) -> Array:
-        return np.empty(size, np.uint8)
 
     def number(self, value: float, like: Array) -> Array:
         return np.full(1, value, np.float32)
@@ -120,8 +121,8 @@ class _NumPy:
         if not out.flags.writeable:
             raise InputError("out is read-only")
 
-    def enqueue(self, place: Place, run: Callable[..., int], *arguments: object) -> int:
-        return run(*arguments, None)
+    def runner(self, place: Place, run: Runner) -> Runner:
+        return _on_the_processor(run)
 
 
 @functools.cache
@@ -148,6 +149,12 @@ def torch_view(tensor: Array, place: Place) -> View:
 
 
 class _Torch:
+    """It allocates and finds the stream as Inductor's code does, since the public ways are slow."""
+
+    @property
+    def address(self) -> Callable[[Array], int]:
+        return cast("Callable[[Array], int]", sys.modules["torch"].Tensor.data_ptr)
+
     def usable(self, array: Array) -> Array:
         if array.layout != sys.modules["torch"].strided:
             raise InputError(f"tensors must be dense, not {array.layout}")
@@ -159,18 +166,20 @@ class _Torch:
     def signature(self, array: Array) -> tuple[object, ...]:
         return array.dtype, array.shape, array.stride(), array.device, array.layout, array.is_neg()
 
-    def address(self, array: Array) -> int:
-        return int(array.data_ptr())
-
     def maker(self, tensor: Tensor, like: Array) -> Maker:
         torch = sys.modules["torch"]
         dtype = getattr(torch, LONG_NAMES.get(tensor.dtype, tensor.dtype))
-        shape, strides, device = tensor.shape, tensor.strides, like.device
-        return lambda: torch.empty_strided(shape, strides, dtype=dtype, device=device)
+        shape, strides, guards = tensor.shape, tensor.strides, torch._C._dynamo.guards
+        if like.is_cpu:
+            return functools.partial(guards._empty_strided_cpu, shape, strides, dtype)
+        device, number, current = like.device, like.device.index, torch._C._cuda_getDevice
 
-    def workspace(self, size: int, like: Array) -> Array:
-        torch = sys.modules["torch"]
-        return torch.empty(size, dtype=torch.uint8, device=like.device)
+        def make() -> Array:
+            if current() == number:
+                return guards._empty_strided_cuda(shape, strides, dtype)
+            return torch.empty_strided(shape, strides, dtype=dtype, device=device)
+
+        return make
 
     def number(self, value: float, like: Array) -> Array:
         return like.new_full((1,), value, dtype=sys.modules["torch"].float32)
@@ -178,26 +187,29 @@ class _Torch:
     def claim(self, out: Array) -> None:
         sys.modules["torch"].autograd.graph.increment_version(out)
 
-    def enqueue(self, place: Place, run: Callable[..., int], *arguments: object) -> int:
+    def runner(self, place: Place, run: Runner) -> Runner:
         if place.target.platform == "cpu":
-            return run(*arguments, None)
-        torch = sys.modules["torch"]
-        # As Inductor's code gets it. torch.cuda.current_stream builds an object each time.
-        stream = torch._C._cuda_getCurrentRawStream(place.number)
-        if torch.cuda.current_device() == place.number:
-            return run(*arguments, stream)
-        with torch.cuda.device(place.number):
-            return run(*arguments, stream)
+            return _on_the_processor(run)
+        torch, number = sys.modules["torch"], place.number
+        current, stream_of = torch._C._cuda_getDevice, torch._C._cuda_getCurrentRawStream
+
+        def enqueue(plan: object, buffers: bytes) -> int:
+            if current() == number:
+                return run(plan, buffers, stream_of(number))
+            with torch.cuda.device(number):
+                return run(plan, buffers, stream_of(number))
+
+        return enqueue
 
 
 _NUMPY, _TORCH = _NumPy(), _Torch()
 
 
 def library_of(array: Array) -> Library:
-    if isinstance(array, np.ndarray) and not isinstance(array, np.ma.MaskedArray):
-        return _NUMPY
     if "torch" in sys.modules and isinstance(array, sys.modules["torch"].Tensor):
         return _TORCH
+    if isinstance(array, np.ndarray) and not isinstance(array, np.ma.MaskedArray):
+        return _NUMPY
     raise InputError(f"expected a NumPy array or a PyTorch tensor, not {type(array).__name__}")
 
 

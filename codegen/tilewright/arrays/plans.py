@@ -10,7 +10,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from tilewright import forks
-from tilewright.arrays.libraries import Array, Library, Operands, Place, View
+from tilewright.arrays.libraries import Array, Operands, Place, View
 from tilewright.compiler.modules import ModuleBuilder, build_plan_library, load_kernel, load_library
 from tilewright.compiler.render import render
 from tilewright.errors import InputError, MachineError
@@ -22,6 +22,7 @@ from tilewright.toolchain import toolchain_in_process
 from tilewright.tune.choice import choose, choose_all
 
 _INVALID_ARGUMENT = 1
+_VECTOR_BYTES = 16
 
 
 @functools.cache
@@ -60,30 +61,25 @@ class Plan:
     def __init__(self, problem: Problem, kernel: Kernel, place: Place) -> None:
         self.problem = problem
         self.kernel = kernel
-        self._place = place
-        self._runtime = _runtime(place.target)
-        self._handle = ctypes.c_void_p()
+        self.runtime = _runtime(place.target)
+        self.handle = ctypes.c_void_p()
         loaded = load_kernel(toolchain_in_process(place.target), render(kernel))
-        handle = ctypes.byref(self._handle)
-        self._check(self._runtime.tw_plan_with_kernel(problem.task, loaded, handle))
-        weakref.finalize(self, self._runtime.tw_plan_destroy, self._handle)
-        self.workspace_bytes = int(self._runtime.tw_plan_workspace_bytes(self._handle))
+        handle = ctypes.byref(self.handle)
+        if status := self.runtime.tw_plan_with_kernel(problem.task, loaded, handle):
+            raise self.error(status)
+        weakref.finalize(self, self.runtime.tw_plan_destroy, self.handle)
+        self.workspace_bytes = int(self.runtime.tw_plan_workspace_bytes(self.handle))
 
-    def _check(self, status: int) -> None:
-        if status:
-            kind = InputError if status == _INVALID_ARGUMENT else MachineError
-            raise kind(self._runtime.tw_last_error().decode())
-
-    def enqueue(self, library: Library, buffers: bytes) -> None:
-        """`buffers` is a tw_buffers."""
-        self._check(library.enqueue(self._place, self._runtime.tw_plan_run, self._handle, buffers))
+    def error(self, status: int) -> Exception:
+        kind = InputError if status == _INVALID_ARGUMENT else MachineError
+        return kind(self.runtime.tw_last_error().decode())
 
     def run(self, operands: Operands, out: Array | None = None) -> list[Array]:
         """The operands must have the shapes and types of the problem's inputs.
 
         `out` must be laid out as its first output.
         """
-        return Launch(self.problem, operands, operands.arrays).run(self, operands.arrays, out)
+        return Launch(self, operands, operands.arrays).run(self, operands.arrays, out)
 
 
 def _buffers_format(inputs: int, outputs: int) -> struct.Struct:
@@ -102,53 +98,76 @@ def _with_batch(tensor: Tensor, batch: tuple[int, ...]) -> Tensor:
     return Tensor(tensor.dtype, batch + tensor.shape, strides, tensor.bytes * math.prod(batch))
 
 
+def _realigned(tensor: Array, address: int, wanted: Tensor) -> Array:
+    """All that a tensor of PyTorch's spans, in memory that starts on a vector."""
+    if address % _VECTOR_BYTES == 0 or len(wanted.shape) < 2:
+        return tensor
+    return tensor.detach().as_strided((wanted.bytes // tensor.itemsize,), (1,)).clone()
+
+
+def _needs_whole_vectors(plan: Plan, place: Place) -> bool:
+    """Off them, the generic kernel would run, whose product takes far longer than a copy."""
+    return place.target.platform != "cpu" and plan.problem.op.startswith(("conv", "gemm"))
+
+
 class Launch:
-    """All that running a problem on arrays of one kind takes, but for the plan and the arrays."""
+    """All that running a plan on arrays of one kind takes, but for the arrays."""
 
     def __init__(
-        self,
-        problem: Problem,
-        operands: Operands,
-        given: Sequence[Array],
-        batch: tuple[int, ...] = (),
+        self, plan: Plan, operands: Operands, given: Sequence[Array], batch: tuple[int, ...] = ()
     ) -> None:
         """`operands` was made of `given`. `batch` is an axis of 0 or 1 to give the output."""
-        library, usable, views = operands
-        self.problem, self.place, self._library = problem, views[0].place, library
+        (library, usable, views), problem = operands, plan.problem
+        self.plan = weakref.ref(plan)  # It is gone once `plan_for` has forgotten it.
+        self._library, self._address = library, library.address
+        self._enqueue = library.runner(views[0].place, plan.runtime.tw_plan_run)
         self._copies = [
             (number, library.maker(tensor, usable[0]))
             for number, tensor in enumerate(problem.inputs)
             if usable[number] is not given[number] or not _is_laid_out_as(views[number], tensor)
         ]
-        self._makers = [library.maker(_with_batch(x, batch), usable[0]) for x in problem.outputs]
-        self._format = _buffers_format(len(problem.inputs), len(problem.outputs))
+        outputs = (library.maker(_with_batch(x, batch), usable[0]) for x in problem.outputs)
+        self._make_first, *self._make_others = outputs
+        size = plan.workspace_bytes
+        self._make_workspace = library.maker(Tensor("uint8", (size,), (1,), size), usable[0])
+        layout = _buffers_format(len(problem.inputs), len(problem.outputs))
+        self._pack = functools.partial(layout.pack, layout.size)
         self._is_idle = batch == (0,)
+        self._needs_whole_vectors = _needs_whole_vectors(plan, views[0].place)
 
     def run(self, plan: Plan, arrays: Sequence[Array], out: Array | None) -> list[Array]:
-        library, inputs = self._library, list(arrays)
+        """Every call comes through here, so the usual one skips all that it can."""
         if out is None:
-            outputs = [make() for make in self._makers]
+            outputs = [self._make_first()]
         else:
-            library.claim(out)
-            outputs = [out, *(make() for make in self._makers[1:])]
+            self._library.claim(out)
+            outputs = [out]
+        for make in self._make_others:
+            outputs.append(make())
         if self._is_idle:
             return outputs
+        if self._copies:
+            arrays = self._copied(arrays)
+        address = self._address
+        fields = [*map(address, arrays)]
+        if self._needs_whole_vectors and math.gcd(*fields) % _VECTOR_BYTES:
+            arrays = [*map(_realigned, arrays, fields, plan.problem.inputs)]
+            fields = [*map(address, arrays)]
+
+        size = plan.workspace_bytes
+        workspace = self._make_workspace() if size else None
+        written = [*map(address, outputs), address(workspace) if size else 0, size]
+        fields[MAX_TENSORS:MAX_TENSORS] = written
+        if status := self._enqueue(plan.handle, self._pack(*fields)):
+            raise plan.error(status)
+        return outputs
+
+    def _copied(self, arrays: Sequence[Array]) -> list[Array]:
+        inputs = list(arrays)
         for number, make in self._copies:
             inputs[number] = make()
             inputs[number][...] = arrays[number]
-
-        size, address = plan.workspace_bytes, library.address
-        workspace = library.workspace(size, inputs[0]) if size else None
-        buffers = self._format.pack(
-            self._format.size,
-            *map(address, inputs[:MAX_TENSORS]),
-            *map(address, outputs),
-            address(workspace) if size else 0,
-            size,
-            *map(address, inputs[MAX_TENSORS:]),
-        )
-        plan.enqueue(library, buffers)
-        return outputs
+        return inputs
 
 
 @forks.postponed()

@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 import torch
 from torch.utils._python_dispatch import is_in_torch_dispatch_mode
 
-from tilewright.arrays.libraries import View
+from tilewright.arrays import calls
 from tilewright.ops.problem import Problem
 from tilewright.torch.layers import PLAIN_TYPES, TorchTensor, is_recorded
+from tilewright.torch.repeats import repeating
 
 Tensors = Sequence[TorchTensor]  # An operator's first arguments, of which any may be None.
 Options = Any  # A tuple of the rest.
@@ -16,11 +17,15 @@ Options = Any  # A tuple of the rest.
 
 class Definition(NamedTuple):
     tensors: int
-    run: Callable[[Tensors, Options], Any]
-    problem: Callable[[Sequence[View], Options], Problem]  # Given the views of those not None.
+    inputs: Callable[[Tensors, Options], Tensors]  # Those that the kernel reads.
+    describe: calls.Describer
+    result: Callable[[list[TorchTensor]], Any]  # Given the kernel's outputs.
     shapes: Callable[[Tensors, Options], Any]
     keep: Callable[[Any, Tensors, Options, Any], None]  # Given autograd's context, and the result.
     gradient: Callable[..., Tensors]  # Of so many of the tensors as have one.
+
+    def run(self, tensors: Tensors, options: Options) -> Any:
+        return self.result(calls.call(self.describe, self.inputs(tensors, options), options))
 
 
 # For each operator, a function of its arguments, in which views stand for the tensors.
@@ -52,17 +57,19 @@ def _padded(gradients: Tensors, length: int) -> tuple[TorchTensor, ...]:
 
 
 def _register(name: str, schema: str, definition: Definition) -> Any:
-    count, run = definition.tensors, definition.run
+    count, result = definition.tensors, definition.result
+    run = repeating(definition.describe, count, definition.inputs)
     LIBRARY.define(name + schema, tags=TAGS)
     operator = getattr(torch.ops.tilewright, name).default
-    kernel = torch._disable_dynamo(lambda *given: run(given[:count], given[count:]))
+    kernel = torch._disable_dynamo(lambda *given: result(run(given)))
     LIBRARY.impl(name, kernel, "CompositeExplicitAutograd")
 
     def shapes(*given: Any) -> Any:
         return definition.shapes(given[:count], given[count:])
 
     def problems(*given: Any) -> list[Problem]:
-        return [definition.problem([x for x in given[:count] if x], given[count:])]
+        views = tuple(definition.inputs(given[:count], given[count:]))
+        return [definition.describe(views, None, given[count:]).problem]
 
     def keep(ctx: Any, inputs: Sequence[Any], output: Any) -> None:
         definition.keep(ctx, inputs[:count], inputs[count:], output)
@@ -72,21 +79,27 @@ def _register(name: str, schema: str, definition: Definition) -> Any:
 
     torch.library.register_fake(operator, shapes, lib=LIBRARY)
     torch.library.register_autograd(operator, gradient, setup_context=keep, lib=LIBRARY)
-    for key in ("AutogradCPU", "AutogradCUDA"):
-        _add_shortcut(operator, key, definition)
+    for device in ("CPU", "CUDA"):
+        _add_shortcut(operator, device, definition, run)
     PROBLEM_FINDERS[operator] = problems
     return operator
 
 
-def _add_shortcut(operator: Any, key: str, definition: Definition) -> None:
+def _add_shortcut(
+    operator: Any, device: str, definition: Definition, run: Callable[[Any], Any]
+) -> None:
     """Spares compiled code a second trip through the dispatcher, from autograd to the kernel."""
-    count, run, usual = definition.tensors, definition.run, torch.library.get_kernel(operator, key)
+    count, result, key = definition.tensors, definition.result, f"Autograd{device}"
+    usual, kinds = torch.library.get_kernel(operator, key), torch._C.DispatchKey
+    # Every mode, transform and subclass that must see the call adds a key to these.
+    plain = torch._C.DispatchKeySet(getattr(kinds, device)).add(getattr(kinds, key)).raw_repr()
+    is_traced = torch.compiler.is_dynamo_compiling
+    has_grad, any_wants = torch.is_grad_enabled, torch._C._any_requires_grad
 
     def shortcut(keys: Any, *given: Any) -> Any:
-        tensors = given[:count]
-        if _is_watched(tensors) or is_recorded(*tensors):
+        if is_traced() or keys.raw_repr() != plain or (has_grad() and any_wants(*given[:count])):
             return usual.call_boxed(keys, *given)
-        return run(tensors, given[count:])
+        return result(run(given))
 
     LIBRARY.impl(operator, shortcut, key, with_keyset=True)
 

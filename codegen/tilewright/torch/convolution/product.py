@@ -3,14 +3,15 @@
 The gradients of a product's operands are products again, and so there are derivatives of any order.
 """
 
+import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
 
-from tilewright.arrays.calls import Description, call
+from tilewright.arrays.calls import Description
 from tilewright.arrays.libraries import View
-from tilewright.ops.problem import MAX_STEPS, Problem
+from tilewright.ops.problem import MAX_STEPS
 from tilewright.torch.arguments import Form, in_layout, layout_of
 from tilewright.torch.convolution import steps
 from tilewright.torch.convolution.description import Product, working_dtype
@@ -24,7 +25,7 @@ def multiply(product: Product, *tensors: TorchTensor) -> TorchTensor:
     return _product(tensors, (*product,))
 
 
-def _present(tensors: Tensors) -> list[TorchTensor]:
+def _present(tensors: Tensors, _: Options = None) -> list[TorchTensor]:
     return [x for x in tensors if x is not None]
 
 
@@ -137,9 +138,6 @@ def product_operator(
     def describe(views: tuple[View, ...], out: View | None, options: Options) -> Description:
         return read(views, options).describe(views, out)
 
-    def run(given: Tensors, options: Options) -> TorchTensor:
-        return call(describe, _present(given), options)[0]
-
     def shapes(given: Tensors, options: Options) -> TorchTensor:
         return read(_present(given), options).shape(*given[:2])
 
@@ -147,12 +145,9 @@ def product_operator(
         present = _present(given)
         _keep(ctx, read(present, options), present, output)
 
-    def problem(views: Sequence[View], options: Options) -> Problem:
-        return describe(tuple(views), None, options).problem
-
-    return custom_operator(
-        name, schema, Definition(tensors, run, problem, shapes, keep, _gradients)
-    )
+    first = operator.itemgetter(0)
+    definition = Definition(tensors, _present, describe, first, shapes, keep, _gradients)
+    return custom_operator(name, schema, definition)
 
 
 _product = product_operator(

@@ -1,13 +1,14 @@
 """The operators tilewright::pool and tilewright::pool_backward, with shapes and gradients."""
 
 import math
+import operator
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import torch
 
 from tilewright.arrays import pool as arrays
-from tilewright.arrays.calls import Description, call
+from tilewright.arrays.calls import Description
 from tilewright.arrays.images import spatial_rank
 from tilewright.arrays.libraries import View
 from tilewright.errors import InputError
@@ -78,13 +79,9 @@ def describe_forward(views: tuple[View, ...], out: View | None, options: Options
     return arrays.describe_pool(views, out, forward_keywords(Pooling(*options)))
 
 
-def _forward(tensors: Tensors, options: Options) -> tuple[TorchTensor, TorchTensor]:
-    y, *indices = call(describe_forward, tensors, options)
+def _with_indices(outputs: list[TorchTensor]) -> tuple[TorchTensor, TorchTensor]:
+    y, *indices = outputs
     return y, indices[0] if indices else y.new_empty(0, dtype=torch.uint8)
-
-
-def _forward_problem(views: Sequence[View], options: Options) -> Problem:
-    return describe_forward(tuple(views), None, options).problem
 
 
 def _forward_shapes(tensors: Tensors, options: Options) -> tuple[TorchTensor, TorchTensor]:
@@ -109,14 +106,6 @@ def _describe_backward(views: tuple[View, ...], out: View | None, options: Optio
     problem = arrays.describe_pool_backward(views, out, (shape, keys)).problem
     # Autograd hands over slices and broadcasts, for which no kernel was tuned. They are copied.
     return Description(Problem.of(problem.packed_settings))
-
-
-def _backward(tensors: Tensors, options: Options) -> TorchTensor:
-    return call(_describe_backward, _read_backward(tensors, options), options)[0]
-
-
-def _backward_problem(views: Sequence[View], options: Options) -> Problem:
-    return _describe_backward(tuple(_read_backward(views, options)), None, options).problem
 
 
 def _backward_shapes(tensors: Tensors, options: Options) -> TorchTensor:
@@ -173,15 +162,24 @@ def _second_gradient(ctx: Any, ddx: TorchTensor) -> Tensors:
 _pool = custom_operator(
     "pool",
     f"(Tensor x, {_GEOMETRY}) -> (Tensor, Tensor)",
-    Definition(1, _forward, _forward_problem, _forward_shapes, _keep_for_gradient, _gradient),
+    Definition(
+        1,
+        lambda tensors, _: tensors,
+        describe_forward,
+        _with_indices,
+        _forward_shapes,
+        _keep_for_gradient,
+        _gradient,
+    ),
 )
 _pool_backward = custom_operator(
     "pool_backward",
     f"(Tensor dy, Tensor indices, SymInt[] shape, str layout, {_GEOMETRY}) -> Tensor",
     Definition(
         2,
-        _backward,
-        _backward_problem,
+        _read_backward,
+        _describe_backward,
+        operator.itemgetter(0),
         _backward_shapes,
         _keep_for_second_gradient,
         _second_gradient,
