@@ -14,6 +14,7 @@ from tilewright.results.store import open_store
 
 torch = module("torch")
 compiling = module("tilewright.torch.backend.compiling")
+resizing = module("tilewright.torch.backend.resizing")
 nn = torch.nn
 
 pytestmark = [pytest.mark.long, pytest.mark.filterwarnings("ignore::DeprecationWarning")]
@@ -87,6 +88,20 @@ def test_inference_with_any_batch_and_changing_weights(device, planned):
             tensor.data.mul_(1.5)
         assert_agree(ours, model, images(device, batch))
     assert counters["stats"]["unique_graphs"] == before + 2
+
+
+@torch.no_grad()
+def test_a_new_batch_has_its_kernels_compiled_together(planned, monkeypatch):
+    ahead, model = [], Net().eval()
+    monkeypatch.setattr(resizing, "compile_for", lambda problems, _: ahead.extend(problems))
+    ours, x = compiled(model), images("cpu")
+    torch._dynamo.mark_dynamic(x, 0)
+    assert_agree(ours, model, x)
+    planned.clear()
+    for _ in range(2):
+        assert_agree(ours, model, images("cpu", 5))
+        assert len(ahead) == len(planned) == 4
+        assert set(ahead) == set(planned)
 
 
 def test_frozen_batch_norms_go_into_the_weights(device, planned):

@@ -11,6 +11,7 @@ from tilewright.config.load import load_config
 
 torch = module("torch")
 ours = module("tilewright.torch")
+fused = module("tilewright.torch.backend.fused")
 rewriting = module("tilewright.torch.backend.rewriting")
 nn, F = torch.nn, torch.nn.functional
 
@@ -143,7 +144,7 @@ SOFTMAX = "Inductor may fuse it with its softmax"
 # The function, its arguments' shapes, and what is found in inference; in training too, if the same.
 CASES = {
     "residual block": (residual_block, [X, W, V], ["bias,batch_norm,add,relu", "batch_norm"]),
-    "convnext": (convnext_block, [X, (4, 4), V], ["bias,gelu", "scale,add"], ["bias", "scale,add"]),
+    "convnext": (convnext_block, [X, (4, 4), V], ["bias,gelu", "scale,add"], ["bias", "-"]),
     "inception": (inception, [X, W, V], ["bias,relu | - | sigmoid"], ["bias,relu", "-", "-"]),
     "narrow parts": (lambda x, w: torch.cat([conv(x, w[:3]), conv(x, w)], 1), [X, W], ["-", "-"]),
     "transposed": (
@@ -230,6 +231,41 @@ def test_symbolic_sizes(name, is_training):
 
 
 @pytest.mark.long
+@pytest.mark.parametrize("changed", ["nothing", "scale", "mean"])
+def test_the_vectors_of_all_epilogues_are_made_at_once(changed, monkeypatch):
+    def function(x, w, v, mean, scale):
+        y = F.batch_norm(conv(x, w, v), v, v).relu()
+        if changed == "scale":
+            scale.add_(1)
+        if changed == "mean":
+            y = F.batch_norm(y, mean, v.clone(), training=True)
+        parts = F.batch_norm(conv(y, w), mean, v, v, v), conv(y, w) * scale
+        return torch.cat(parts, 1)
+
+    def noting(runs):
+        counts.append(len(runs))
+        return vectors(runs)
+
+    counts, vectors = [], fused.vectors
+    monkeypatch.setattr(fused, "vectors", noting)
+    compare(function, [*tensors_of([X, W]), torch.rand(V) + 0.5, *tensors_of([V, (4, 1, 1)])])
+    assert counts == [3 if changed == "nothing" else 2]
+
+
+@pytest.mark.long
+def test_a_tiny_scale_does_not_round_the_weights_to_zero():
+    def function(x, w, v):
+        return F.linear(x * 1000, w * 1e-3) * (v * 1e-5) * 1000
+
+    tensors = [x.half() for x in tensors_of([(3, 4), (4, 4), V])]
+    wanted = function(*tensors)
+    with torch._inductor.config.patch(freezing=True), torch.no_grad():
+        assert compare(function, tensors, tolerance=0.1 * wanted.abs().max().item()) == [
+            "scale,alpha"
+        ]
+
+
+@pytest.mark.long
 @pytest.mark.parametrize("is_training", [False, True])
 def test_autocast_that_the_graph_turns_on(is_training, device):
     def function(x, w, v):
@@ -287,16 +323,16 @@ def random_program(chance, statements):
 @pytest.mark.long
 @pytest.mark.parametrize("is_training", [False, True])
 def test_random_programs(is_training):
-    chance, fused = random.Random(SEED), 0
+    chance, chains = random.Random(SEED), 0
     for _ in range(25 * SCALE):
         text = random_program(chance, STATEMENTS + CHANGES * (not is_training))
         print(text)
         exec(text, scope := dict(globals()))
         x, w, v = tensors_of([(2, 4, 3, 3), W, V])
         found = compare(scope["program"], [x, w / 2, v], is_training, tolerance=2e-3)
-        fused += sum("," in steps for steps in found)
+        chains += sum("," in steps for steps in found)
         torch.compiler.reset()
-    assert fused
+    assert chains
 
 
 def test_explain(capsys, tmp_path):

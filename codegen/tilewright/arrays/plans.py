@@ -206,8 +206,12 @@ def compile_ahead(kernels: Iterable[Kernel], place: Place) -> None:
 
 
 @forks.postponed()
+def compile_for(problems: Iterable[Problem], place: Place) -> None:
+    choices = choose_all([*dict.fromkeys(problems)], place.target, place.product, store_path())
+    compile_ahead([choice.kernel for choice in choices], place)
+
+
 def choose_anew(problems: Iterable[Problem], place: Place) -> None:
     """Forgets all plans, and compiles for these problems."""
     plan_for.cache_clear()
-    choices = choose_all(list(problems), place.target, place.product, store_path())
-    compile_ahead((choice.kernel for choice in choices), place)
+    compile_for(problems, place)

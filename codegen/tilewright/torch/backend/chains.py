@@ -4,7 +4,7 @@ from collections.abc import Container, Sequence
 from dataclasses import dataclass, field
 
 from tilewright.ops.problem import MAX_STEPS
-from tilewright.torch.backend.fused import BY_FILTER, Link
+from tilewright.torch.backend.fused import INTO_WEIGHTS, Link
 from tilewright.torch.backend.graph import Effects, Node, example, name_of, nodes_in
 from tilewright.torch.backend.heads import Head
 from tilewright.torch.backend.links import Tail, link_of
@@ -33,7 +33,7 @@ def _steps(links: Sequence[Link]) -> list[str]:
 def _has_free_gradient(steps: Sequence[str]) -> bool:
     """Whether the backward pass can do without the sums, which it would have to compute again."""
     left = list(steps[:-1] if steps[-1:] == ["relu"] else steps)
-    while left and left[0] in BY_FILTER:  # These go into the weights.
+    while left and left[0] in INTO_WEIGHTS:
         del left[0]
     return all(step in ("bias", "add", "alpha") for step in left)
 

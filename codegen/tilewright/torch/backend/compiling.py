@@ -16,6 +16,7 @@ from tilewright.jobs import Pool
 from tilewright.ops.kernel import Kernel
 from tilewright.torch.backend import fused
 from tilewright.torch.backend.graph import layer_of
+from tilewright.torch.backend.resizing import compiling_for_new_sizes
 from tilewright.torch.backend.rewriting import GraphModule, rewrite, surveys_of
 from tilewright.torch.backend.survey import Survey
 from tilewright.torch.tuning import Use, deadline_after, entries_by_place, tune
@@ -30,7 +31,7 @@ def _cache_keys() -> dict[str, str]:
     """PyTorch caches what it traced of these functions, under a key that must cover their code."""
     sources = sorted(Path(__file__).parents[1].rglob("*.py"))
     digest = cache.digest(*(path.read_bytes() for path in sources))
-    functions = (fused.computed, fused.concatenated, fused.laid_out)
+    functions = (fused.computed, fused.concatenated, fused.laid_out, fused.vectors)
     return {f"{each.__module__}.{each.__name__}": digest for each in functions}
 
 
@@ -92,11 +93,13 @@ def compile_graph(
     key = "unsafe_marked_cacheable_functions"
     marked = inductor.config.get(key, getattr(torch._inductor.config, key))
     inductor.config[key] = {**marked, **_cache_keys()}
+    placeholders = module.graph.find_nodes(op="placeholder")
     with Pool(1) as pool:  # Our compilers run while Inductor works.
         built = pool.map(lambda place: compile_ahead(kernels[place], place), kernels)
         compiled: Callable[..., Any] = inductor(module, inputs)
         list(built)
-    return compiled
+    groups = [group for survey in surveys for group in survey.groups]
+    return compiling_for_new_sizes(compiled, placeholders, groups)
 
 
 def _reset() -> None:

@@ -1,5 +1,6 @@
 """The functions that a rewritten graph calls. PyTorch traces them, down to our operators."""
 
+import itertools
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -16,6 +17,8 @@ from tilewright.torch.pooling.operators import Pooling, run_pooling
 # A word, and then its arguments: a step of an epilogue, `batch_norm` or `permute`.
 Link = tuple[Any, ...]
 BY_FILTER = ("bias", "scale", "batch_norm")
+# Not any scale: one as small as ConvNeXt's would round fp16 weights to zero.
+INTO_WEIGHTS = ("bias", "batch_norm")
 
 Step = tuple[str, TorchTensor]
 
@@ -29,7 +32,9 @@ class Recipe(NamedTuple):
     links: Sequence[Link]
     dtype: Any  # Under autocast, the operands may have another.
     is_channels_last: bool  # Else a pooling keeps its input's layout.
-    scales_weights: bool  # In place of the sums, by the factors that come before any other step.
+    scales_weights: (
+        bool  # In place of the sums, by the batch norms that come before any other step.
+    )
 
 
 def inverse(order: Sequence[int]) -> list[int]:
@@ -46,10 +51,19 @@ def _as_factor_and_term(name: str, *given: Any) -> tuple[TorchTensor, TorchTenso
     return factor, (0 if bias is None else bias) - mean * factor
 
 
+def steps_for(links: Sequence[Link]) -> list[str]:
+    """Those that a run of links by filter becomes."""
+    names = {link[0] for link in links}
+    return ["scale"] * bool(names - {"bias"}) + ["bias"] * bool(names - {"scale"})
+
+
 def _merged(links: Sequence[Link], dtype: Any) -> list[Step]:
     """Any run of links that are by filter is one `scale` and one `bias`."""
-    if len(links) == 1 and links[0][0] == "bias":
-        return [("bias", links[0][1].reshape(-1).to(dtype))]
+    if [link[0] for link in links] == steps_for(links):
+        return [
+            (name, x.reshape(-1).to(dtype if name == "bias" else torch.float32))
+            for name, x in links
+        ]
     scale = bias = None
     for link in links:
         factor, term = _as_factor_and_term(*link)
@@ -60,6 +74,13 @@ def _merged(links: Sequence[Link], dtype: Any) -> list[Step]:
             bias = term if bias is None else bias + term
     steps = [] if scale is None else [("scale", scale)]
     return steps if bias is None else [*steps, ("bias", bias.to(dtype))]
+
+
+def vectors(runs: Sequence[tuple[Sequence[Link], Any]]) -> list[TorchTensor]:
+    """The tensors of the steps of each run of links, which comes with the type of its sums."""
+    detached = torch.utils._pytree.tree_map_only(torch.Tensor, torch.Tensor.detach, runs)
+    tensors = [x for links, dtype in detached for _, x in _merged(links, dtype)]
+    return list(torch._foreach_mul(tensors, 1))  # Inductor makes one kernel of a foreach's inputs.
 
 
 def _steps_and_axes(recipe: Recipe) -> tuple[list[Step], list[int]]:
@@ -90,6 +111,12 @@ def _scaled(product: Product, w: TorchTensor, scale: TorchTensor) -> TorchTensor
         return w * scale.view(-1, 1, *window)
     by_group = w.unflatten(0, (product.groups, -1)) * scale.view(product.groups, 1, -1, *window)
     return by_group.flatten(0, 1)
+
+
+def _starts_with_batch_norms(links: Sequence[Link]) -> bool:
+    names = (link[0] for link in links if link[0] != "permute")
+    first = {*itertools.takewhile(BY_FILTER.__contains__, names)}
+    return "batch_norm" in first and first.issubset(INTO_WEIGHTS)
 
 
 def _channels_last(x: TorchTensor) -> str:
@@ -124,7 +151,7 @@ def _prepared(recipe: Recipe) -> _Prepared:
     shape: list[int] = []
     w = w.t() if recipe.op == "linear" else w
     steps, axes = _steps_and_axes(recipe)
-    if recipe.scales_weights and steps and steps[0][0] == "scale":
+    if recipe.scales_weights and _starts_with_batch_norms(recipe.links):
         w = _scaled(product, w, steps.pop(0)[1])
     x, w = x.to(recipe.dtype), w.to(recipe.dtype)
     if product.op == "gemm":

@@ -14,6 +14,12 @@ Node = Any
 _Result = TypeVar("_Result")
 
 _HARMLESS = ("_log_api_usage_once", "_assert", "_assert_async", "_assert_scalar", "_check")
+_NORMS = ("batch_norm", "instance_norm")
+
+
+def is_frozen() -> bool:
+    """Whether Inductor will take the weights for constants, and fold what is made of them."""
+    return bool(torch._inductor.config.freezing and not torch.is_grad_enabled())
 
 
 def value_of(node: object) -> TorchTensor | None:
@@ -107,6 +113,13 @@ class Effects:
     def is_reshaped(self, nodes: Iterable[Node]) -> bool:
         """Whether, as by `t_`, the example of one has lost the shape that the node gave it."""
         return not self._reshaped.isdisjoint(_memory_of(nodes))
+
+    def are_constant(self, nodes: Sequence[Node]) -> bool:
+        """Whether they are tensors that the graph is given, and never changes."""
+        are_given = all(x.op == "placeholder" and value_of(x) is not None for x in nodes)
+        # These update their running statistics without counting a version.
+        is_updated = any(name_of(user).endswith(_NORMS) for x in nodes for user in x.users)
+        return are_given and not is_updated and self._written.isdisjoint(_memory_of(nodes))
 
     def may_change(
         self, nodes: Iterable[Node], first: Node, last: Node, pure: Container[Node]

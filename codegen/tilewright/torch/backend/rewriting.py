@@ -7,8 +7,9 @@ import torch
 
 from tilewright.torch.backend import fused
 from tilewright.torch.backend.attention import expand_attention
-from tilewright.torch.backend.graph import Node, nodes_in, order_in_memory
+from tilewright.torch.backend.graph import Node, is_frozen, nodes_in, order_in_memory
 from tilewright.torch.backend.survey import Group, Survey
+from tilewright.torch.backend.vectors import gather_vectors
 
 GraphModule = Any
 
@@ -59,5 +60,7 @@ def rewrite(survey: Survey) -> None:
     for node in in_pytorchs.values():
         if not node.users:
             graph.erase_node(node)
+    if not is_frozen():
+        gather_vectors(graph, list(in_our_layout.values()), survey.effects)
     graph.lint()
     graph.owning_module.recompile()

@@ -18,6 +18,7 @@ from tilewright.torch.backend.graph import (
     Node,
     example,
     example_size,
+    is_frozen,
     name_of,
     nodes_in,
     read_call,
@@ -48,32 +49,35 @@ class Group(NamedTuple):
         return list(dict.fromkeys([*(x for chain in self.chains for x in chain.nodes), self.last]))
 
 
-def _sizes_in(x: TorchTensor) -> tuple[list[Any], list[Any]]:
-    return [*map(example_size, x.shape)], [*map(example_size, x.stride())]
-
-
-def _hollow(x: TorchTensor) -> TorchTensor:
-    twin = torch.empty_strided(*_sizes_in(x), dtype=x.dtype, device="meta")
+def _hollow(x: TorchTensor, size_of: Callable[[Any], int | None]) -> TorchTensor:
+    shape, strides = [*map(size_of, x.shape)], [*map(size_of, x.stride())]
+    if None in shape or None in strides:
+        raise InputError("a size depends on the data")
+    if 0 in shape:
+        raise InputError("a tensor is empty")
+    twin = torch.empty_strided(shape, strides, dtype=x.dtype, device="meta")
     return twin.requires_grad_(x.requires_grad)
 
 
-def _group(chains: list[Chain], last: Node, function: Callable[[Any], Any], argument: Any) -> Group:
-    """Raises InputError if its problems are not valid."""
-    y, tensors = example(last), [x for x in nodes_in(argument) if value_of(x) is not None]
-    if any(None in sizes for x in (last, *tensors) for sizes in _sizes_in(example(x))):
-        raise InputError("a size depends on the data")
-    if any(0 in _sizes_in(example(x))[0] for x in (last, *tensors)):
-        raise InputError("a tensor is empty")
+def problems_at(
+    function: Callable[[Any], Any], argument: Any, last: Node, size_of: Callable[[Any], int | None]
+) -> list[Problem]:
+    """Of a group, given the value of each symbolic size. Raises InputError if one is not valid."""
+    tensors = [x for x in nodes_in(argument) if value_of(x) is not None]
+    y, *given = (_hollow(example(x), size_of) for x in (last, *tensors))
 
     def rehearsed(*hollow: TorchTensor) -> TorchTensor:
         twins = dict(zip(tensors, hollow, strict=True))
         # The only other nodes are a batch norm's eps, whose value shapes nothing.
         return function(torch.fx.node.map_arg(argument, lambda x: twins.get(x, 0.0)))
 
-    place = torch_place(y)
     with torch.inference_mode(False), torch.set_grad_enabled(y.requires_grad):
-        problems = problems_of(rehearsed, [_hollow(example(x)) for x in tensors], place)
-    return Group(chains, last, function, argument, place, problems)
+        return problems_of(rehearsed, given, torch_place(example(last)))
+
+
+def _group(chains: list[Chain], last: Node, function: Callable[[Any], Any], argument: Any) -> Group:
+    problems = problems_at(function, argument, last, example_size)
+    return Group(chains, last, function, argument, torch_place(example(last)), problems)
 
 
 def _is_transformed(graph: Any) -> bool:
@@ -137,7 +141,7 @@ class Survey:
         head, y = chain.head, example(chain.nodes[-1])
         # Frozen weights are scaled once. Otherwise that is a pass over them in every call, which
         # pays only if it spares the backward pass the sums.
-        scales_weights = y.requires_grad or torch._inductor.config.freezing
+        scales_weights = y.requires_grad or is_frozen()
         settings = (y.dtype, y.dim() in convolved_ranks, scales_weights)
         return (*fused.Recipe(head.op, head.operands, head.options, chain.links, *settings),)
 
