@@ -4,6 +4,7 @@ import copy
 import sys
 import tomllib
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
@@ -15,6 +16,7 @@ from tilewright.results.store import open_store
 torch = module("torch")
 compiling = module("tilewright.torch.backend.compiling")
 resizing = module("tilewright.torch.backend.resizing")
+repeats = module("tilewright.torch.repeats")
 nn = torch.nn
 
 pytestmark = [pytest.mark.long, pytest.mark.filterwarnings("ignore::DeprecationWarning")]
@@ -123,6 +125,30 @@ def test_training_runs_just_what_was_compiled_ahead(device, planned, monkeypatch
     torch.testing.assert_close(model.state_dict(), theirs.state_dict())
     assert set(planned) == set(ahead)
     assert {"conv_bwd_data", "conv_bwd_weight", "pool_bwd"} < {x.op for x in planned}
+
+
+def test_both_gradients_read_one_copy_of_what_inductor_computes(planned):
+    def function(x, w):
+        return (nn.functional.conv2d(x, w).float() * 3).sin()
+
+    def noting(_, tensors, *rest):
+        first_operands.append(tensors[0].data_ptr())
+        return usual(_, tensors, *rest)
+
+    usual, first_operands = repeats.first_launch, []
+    x, w = (torch.ones(16, 16, n, n).to(memory_format=torch.channels_last) for n in (3, 1))
+    y = compiled(function)(x.half().requires_grad_(), w.half().requires_grad_())
+    with mock.patch.object(repeats, "first_launch", noting):
+        y.backward(torch.ones_like(y))
+    assert len(first_operands) == 2
+    assert first_operands[0] == first_operands[1]
+
+
+def test_training_with_dynamic_sizes():
+    model = nn.Sequential(nn.Conv2d(16, 16, 3), nn.GELU(), nn.Conv2d(16, 8, 1), nn.MaxPool2d(2))
+    ours = compiled(model, dynamic=True)
+    for shape in [(3, 16, 8, 10), (5, 16, 12, 9)]:
+        assert_agree(ours, model, torch.randn(shape))
 
 
 def test_autocast_rounds_no_worse_than_eager(device, planned):

@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
+from torch._subclasses.functional_tensor import FunctionalTensor
 
 from tilewright.arrays.calls import Description
 from tilewright.arrays.libraries import View
@@ -103,6 +104,16 @@ def _keep(ctx: Any, product: Product, tensors: Sequence[TorchTensor], output: To
     )
 
 
+def _stored_once(x: TorchTensor) -> TorchTensor:
+    """Inductor would write a tensor that it computes once for each operator that reads it."""
+    is_compiled = isinstance(x, FunctionalTensor) and not torch.is_grad_enabled()
+    if not is_compiled or not all(isinstance(step, int) for step in x.stride()):
+        return x
+    from torch._inductor.inductor_prims import force_stride_order  # Slow to import.
+
+    return force_stride_order(x, x.stride())
+
+
 def _gradients(ctx: Any, dy: TorchTensor) -> list[TorchTensor]:
     product, forms, wanted = ctx.product, ctx.forms, ctx.needs_input_grad
     result, x, w, *own = ctx.saved_tensors
@@ -120,6 +131,7 @@ def _gradients(ctx: Any, dy: TorchTensor) -> list[TorchTensor]:
     # Autograd hands over slices and broadcasts, for which no kernel was tuned.
     dtype = working_dtype(forms[0].dtype)
     dy = in_layout(dy.to(dtype), ctx.layout)
+    dy = _stored_once(dy) if all(wanted[:2]) else dy
     pair = [None, None]
     for number, other in enumerate((w, x)):
         if wanted[number]:
