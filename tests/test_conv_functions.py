@@ -156,9 +156,9 @@ def test_layer_equals_pytorchs(name, device):
     torch.testing.assert_close(own, other)
     assert own[0].stride() == other[0].stride()
     # What optimize tunes is what the step asked for.
-    (problem,) = ours.problems(x)
-    plan_for(problem, Operands.of([x]).views[0].place)
-    assert plan_for.cache_info().misses == 1
+    place = Operands.of([x]).views[0].place
+    assert len({plan_for(problem, place) for problem in ours.problems(x)}) == 3
+    assert plan_for.cache_info().misses == 3
 
 
 @pytest.mark.parametrize("activation", ["relu", "gelu", "silu"])
@@ -194,14 +194,6 @@ def test_autocast_and_compile(device):
         ours, theirs = compiled(x, w, pad=1), torch.nn.functional.conv1d(x, w, padding=1)
     results = [(y, *torch.autograd.grad(y.sum(), (x, w))) for y in (ours, theirs)]
     torch.testing.assert_close(*results)
-
-
-def test_other_padding_modes_stay_with_pytorch():
-    torch = module("torch")
-    layer = torch.nn.Conv1d(2, 2, 3, padding=1, padding_mode="reflect")
-    layer.__class__ = module("tilewright.torch.layers").REPLACEMENTS[torch.nn.Conv1d]
-    with pytest.raises(ValueError, match="its padding_mode is reflect"):
-        layer.problems(torch.ones(1, 2, 5))
 
 
 def test_optimize_swaps_convolutions_and_linear_layers(device, monkeypatch):

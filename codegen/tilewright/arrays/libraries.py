@@ -1,10 +1,10 @@
 """The little that the array functions need of NumPy and PyTorch, behind one interface."""
 
-import contextlib
 import functools
 import importlib
+import operator
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, Protocol, cast
 
 import numpy as np
@@ -16,7 +16,8 @@ from tilewright.ops.problem import Tensor
 from tilewright.targets import Target
 
 Array = Any  # Of either library. PyTorch is imported only by those who pass its tensors.
-Selection = contextlib.AbstractContextManager[object]
+Maker = Callable[[], Array]
+Runner = Callable[..., int]
 
 LONG_NAMES = {
     "fp32": "float32",
@@ -48,14 +49,19 @@ class View(NamedTuple):
 
 
 class Library(Protocol):
+    @property
+    def address(self) -> Callable[[Array], int]: ...
+
     def usable(self, array: Array) -> Array:
         """The array itself, or a copy if no pointer and strides describe it."""
 
     def view(self, array: Array) -> View: ...
 
-    def address(self, array: Array) -> int: ...
+    def signature(self, array: Array) -> tuple[object, ...]:
+        """Quick to get, and equal only where `usable` and `view` make the same of two arrays."""
 
-    def empty(self, tensor: Tensor, like: Array) -> Array: ...
+    def maker(self, tensor: Tensor, like: Array) -> Maker:
+        """Of empty arrays on the device of `like`, which it does not keep alive."""
 
     def number(self, value: float, like: Array) -> Array:
         """As one fp32, made without waiting for the device."""
@@ -63,10 +69,8 @@ class Library(Protocol):
     def claim(self, out: Array) -> None:
         """Says that it is about to be written. Raises InputError if it cannot be."""
 
-    def selecting(self, place: Place) -> Selection:
-        """Makes the device the current one."""
-
-    def stream(self, place: Place) -> int: ...
+    def runner(self, place: Place, run: Runner) -> Runner:
+        """Calls `run` with the device as the current one, and its stream as a third argument."""
 
 
 @functools.cache
@@ -84,7 +88,13 @@ def _numpy_dtype(name: str) -> np.dtype[Any]:
         raise InputError(f"NumPy has no {name}; install ml_dtypes") from None
 
 
+def _on_the_processor(run: Runner) -> Runner:
+    return lambda plan, buffers: run(plan, buffers, None)
+
+
 class _NumPy:
+    address: Callable[[Array], int] = operator.attrgetter("ctypes.data")
+
     def usable(self, array: Array) -> Array:
         whole_steps = all(step >= 0 and step % array.itemsize == 0 for step in array.strides)
         if whole_steps and array.flags.aligned and array.dtype.isnative:
@@ -96,14 +106,13 @@ class _NumPy:
         name = array.dtype.name
         return View(_SHORT_NAMES.get(name, name), array.shape, strides, _processor())
 
-    def address(self, array: Array) -> int:
-        return int(array.ctypes.data)
+    def signature(self, array: Array) -> tuple[object, ...]:
+        return type(array), array.dtype, array.shape, array.strides, array.flags.aligned
 
-    def empty(self, tensor: Tensor, like: Array) -> Array:
+    def maker(self, tensor: Tensor, like: Array) -> Maker:
         dtype = _numpy_dtype(LONG_NAMES.get(tensor.dtype, tensor.dtype))
-        memory = np.empty(tensor.bytes // dtype.itemsize, dtype)
         strides = [step * dtype.itemsize for step in tensor.strides]
-        return np.ndarray(tensor.shape, dtype, memory.view(np.uint8), strides=strides)
+        return lambda: np.ndarray(tensor.shape, dtype, np.empty(tensor.bytes, np.uint8), 0, strides)
 
     def number(self, value: float, like: Array) -> Array:
         return np.full(1, value, np.float32)
@@ -112,11 +121,8 @@ class _NumPy:
         if not out.flags.writeable:
             raise InputError("out is read-only")
 
-    def selecting(self, place: Place) -> Selection:
-        return contextlib.nullcontext()
-
-    def stream(self, place: Place) -> int:
-        return 0
+    def runner(self, place: Place, run: Runner) -> Runner:
+        return _on_the_processor(run)
 
 
 @functools.cache
@@ -133,24 +139,47 @@ def _torch_place(kind: str, number: int | None) -> Place:
     return Place(Target.named(f"{platform}:{gpu.architecture}"), gpu.product, number)
 
 
+def torch_place(tensor: Array) -> Place:
+    return _torch_place(tensor.device.type, tensor.device.index)
+
+
+def torch_view(tensor: Array, place: Place) -> View:
+    name = str(tensor.dtype).removeprefix("torch.")
+    return View(_SHORT_NAMES.get(name, name), tuple(tensor.shape), tensor.stride(), place)
+
+
 class _Torch:
+    """It allocates and finds the stream as Inductor's code does, since the public ways are slow."""
+
+    @property
+    def address(self) -> Callable[[Array], int]:
+        return cast("Callable[[Array], int]", sys.modules["torch"].Tensor.data_ptr)
+
     def usable(self, array: Array) -> Array:
         if array.layout != sys.modules["torch"].strided:
             raise InputError(f"tensors must be dense, not {array.layout}")
         return array.resolve_neg()
 
     def view(self, array: Array) -> View:
-        name = str(array.dtype).removeprefix("torch.")
-        place = _torch_place(array.device.type, array.device.index)
-        return View(_SHORT_NAMES.get(name, name), tuple(array.shape), array.stride(), place)
+        return torch_view(array, torch_place(array))
 
-    def address(self, array: Array) -> int:
-        return int(array.data_ptr())
+    def signature(self, array: Array) -> tuple[object, ...]:
+        return array.dtype, array.shape, array.stride(), array.device, array.layout, array.is_neg()
 
-    def empty(self, tensor: Tensor, like: Array) -> Array:
+    def maker(self, tensor: Tensor, like: Array) -> Maker:
         torch = sys.modules["torch"]
         dtype = getattr(torch, LONG_NAMES.get(tensor.dtype, tensor.dtype))
-        return torch.empty_strided(tensor.shape, tensor.strides, dtype=dtype, device=like.device)
+        shape, strides, guards = tensor.shape, tensor.strides, torch._C._dynamo.guards
+        if like.is_cpu:
+            return functools.partial(guards._empty_strided_cpu, shape, strides, dtype)
+        device, number, current = like.device, like.device.index, torch._C._cuda_getDevice
+
+        def make() -> Array:
+            if current() == number:
+                return guards._empty_strided_cuda(shape, strides, dtype)
+            return torch.empty_strided(shape, strides, dtype=dtype, device=device)
+
+        return make
 
     def number(self, value: float, like: Array) -> Array:
         return like.new_full((1,), value, dtype=sys.modules["torch"].float32)
@@ -158,25 +187,29 @@ class _Torch:
     def claim(self, out: Array) -> None:
         sys.modules["torch"].autograd.graph.increment_version(out)
 
-    def selecting(self, place: Place) -> Selection:
+    def runner(self, place: Place, run: Runner) -> Runner:
         if place.target.platform == "cpu":
-            return contextlib.nullcontext()
-        return cast("Selection", sys.modules["torch"].cuda.device(place.number))
+            return _on_the_processor(run)
+        torch, number = sys.modules["torch"], place.number
+        current, stream_of = torch._C._cuda_getDevice, torch._C._cuda_getCurrentRawStream
 
-    def stream(self, place: Place) -> int:
-        if place.target.platform == "cpu":
-            return 0
-        return int(sys.modules["torch"].cuda.current_stream(place.number).cuda_stream)
+        def enqueue(plan: object, buffers: bytes) -> int:
+            if current() == number:
+                return run(plan, buffers, stream_of(number))
+            with torch.cuda.device(number):
+                return run(plan, buffers, stream_of(number))
+
+        return enqueue
 
 
 _NUMPY, _TORCH = _NumPy(), _Torch()
 
 
 def library_of(array: Array) -> Library:
-    if isinstance(array, np.ndarray) and not isinstance(array, np.ma.MaskedArray):
-        return _NUMPY
     if "torch" in sys.modules and isinstance(array, sys.modules["torch"].Tensor):
         return _TORCH
+    if isinstance(array, np.ndarray) and not isinstance(array, np.ma.MaskedArray):
+        return _NUMPY
     raise InputError(f"expected a NumPy array or a PyTorch tensor, not {type(array).__name__}")
 
 

@@ -1,54 +1,71 @@
-"""PyTorch's convolution and linear layers, with our operators in their forward pass."""
+"""PyTorch's convolution and linear layers, with our operators."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from torch import nn
 
-from tilewright.arrays.conv import conv_problem
-from tilewright.arrays.gemm import gemm_problem
-from tilewright.arrays.libraries import Operands, View
+from tilewright.arrays.libraries import torch_place
 from tilewright.errors import InputError
-from tilewright.ops.problem import Problem, Settings, settings_of
-from tilewright.torch.arguments import layout_of
-from tilewright.torch.convolution.operators import autocasted, conv, gemm
-from tilewright.torch.layers import Replacement, TorchTensor, replaces
+from tilewright.ops.problem import Problem
+from tilewright.torch.arguments import in_layout, layout_of
+from tilewright.torch.convolution.operators import (
+    autocasted,
+    gemm,
+    short_conv,
+    short_gemm,
+    windows_of,
+)
+from tilewright.torch.layers import Replacement, TorchTensor, is_ordinary, replaces
+from tilewright.torch.rehearsal import problems_of
 
 
-def _described(tensors: list[TorchTensor], **keys: object) -> tuple[tuple[View, ...], Settings]:
-    views = Operands.of([x for x in tensors if x is not None]).views
-    return views, settings_of(**keys, bias=len(views) > 2)
+def pads_of(
+    padding: str | Sequence[int], window: Sequence[int], dilation: Sequence[int]
+) -> tuple[Sequence[int], Sequence[int]]:
+    """Left and right, from PyTorch's `padding`. `same` puts the odd cell at the end."""
+    if not isinstance(padding, str):
+        return padding, padding
+    totals = [(k - 1) * d * (padding == "same") for k, d in zip(window, dilation, strict=True)]
+    return [n // 2 for n in totals], [n - n // 2 for n in totals]
 
 
-def _channels_last(x: TorchTensor) -> TorchTensor:
-    return x if layout_of(x).endswith("c") else x.movedim(1, -1).contiguous().movedim(-1, 1)
+class _WeightedLayer(Replacement):
+    def refusal(self) -> str | None:
+        # Not self.weight, which a parametrization would compute once more.
+        for x in self._parameters.values():
+            if x is not None and not is_ordinary(x):
+                return "its weights are no ordinary tensor"
+        return None
 
 
-class _ConvLayer(Replacement):
+class _ConvLayer(_WeightedLayer):
+    def refusal(self) -> str | None:
+        if self.padding_mode != "zeros":
+            return f"its padding_mode is {self.padding_mode}"
+        return super().refusal()
+
     def _operands(self, x: TorchTensor) -> list[TorchTensor]:
         """As in PyTorch, from two axes on, channels last in either operand decides for both."""
         x, w, bias = autocasted(x, self.weight, self.bias)
-        if x.dim() > 3 and any(layout_of(each).endswith("c") for each in (x, w)):
-            x, w = _channels_last(x), _channels_last(w)
+        if x.dim() > 3 and (layout := layout_of(x)) != layout_of(w):
+            if layout.endswith("c"):
+                return [x, in_layout(w, layout), bias]
+            return [in_layout(x, layout_of(w)), w, bias]
         return [x, w, bias]
 
-    def _keywords(self) -> dict[str, Any]:
-        if isinstance(self.padding, str):  # `same` puts the odd cell at the end.
-            spans = ((k - 1) * d for k, d in zip(self.kernel_size, self.dilation, strict=True))
-            totals = [span if self.padding == "same" else 0 for span in spans]
-        else:
-            totals = [2 * pad for pad in self.padding]
-        pads = {"pad_left": [n // 2 for n in totals], "pad_right": [n - n // 2 for n in totals]}
-        return {"stride": self.stride, "dilation": self.dilation, "groups": self.groups, **pads}
+    def _convolve(self, *tensors: TorchTensor) -> TorchTensor:
+        pads = pads_of(self.padding, self.kernel_size, self.dilation)
+        axes, given = len(self.kernel_size), (self.stride, self.dilation, None, *pads)
+        return short_conv(tensors, (*windows_of(axes, *given), self.groups, "none"))
 
     def problems(self, x: TorchTensor) -> list[Problem]:
         if x.dim() != self.weight.dim():
             raise InputError("the input has no batch axis")
-        if self.padding_mode != "zeros":
-            raise InputError(f"its padding_mode is {self.padding_mode}")
-        return [conv_problem(*_described(self._operands(x), **self._keywords()))]
+        return problems_of(self._convolve, self._operands(x), torch_place(x))
 
     def run(self, x: TorchTensor) -> Any:
-        return conv(*self._operands(x), **self._keywords())
+        return self._convolve(*self._operands(x))
 
 
 @replaces(nn.Conv1d)
@@ -67,13 +84,14 @@ class TilewrightConv3d(_ConvLayer, nn.Conv3d):
 
 
 @replaces(nn.Linear)
-class TilewrightLinear(Replacement, nn.Linear):
+class TilewrightLinear(_WeightedLayer, nn.Linear):
     def _operands(self, x: TorchTensor) -> list[TorchTensor]:
         rows = x.flatten(0, -2) if x.dim() > 1 else x.unsqueeze(0)
         return autocasted(rows, self.weight.t(), self.bias)
 
     def problems(self, x: TorchTensor) -> list[Problem]:
-        return [gemm_problem(*_described(self._operands(x)))]
+        return problems_of(gemm, self._operands(x), torch_place(x))
 
     def run(self, x: TorchTensor) -> Any:
-        return gemm(*self._operands(x)).view(*x.shape[:-1], self.out_features)
+        y = short_gemm(self._operands(x), ("none",))
+        return y if x.dim() == 2 else y.view(*x.shape[:-1], y.shape[1])
