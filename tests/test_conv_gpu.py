@@ -165,7 +165,12 @@ def test_gpu_hopper_at_the_limits_of_the_tma():
 @pytest.mark.gpu
 def test_gpu_hopper_takes_a_residual_for_each_of_a_blocks_tiles():
     kernel = guess(Problem.parse(f"{DENSE} epilogue=bias,add,relu"))
-    shapes = [((128, 128), 1, 6, 1), ((144, 128), 2, 5, 1), ((256, 64), 2, 7, 3)]
+    shapes = [
+        ((128, 128), 1, 6, 1),
+        ((144, 128), 2, 5, 1),
+        ((256, 64), 2, 9, 3),
+        ((128, 128), 1, 7, 3),
+    ]
     keys = ("tile", "row_axis", "stages", "reuse")
     kernels = [dataclasses.replace(kernel, **dict(zip(keys, x, strict=True))) for x in shapes]
     assert all(each.element_stages and not each.rejection(HOPPER) for each in kernels)

@@ -101,7 +101,8 @@ TW_DEVICE void tw_finish_with_elements(tw_pipeline p, const tw_pipeline_args *ar
 
 TW_DEVICE void tw_release_elements(tw_pipeline p, tw_pipeline_memory at, tw_ring *ring)
 {
-    tw_wave_barrier(); /* Every lane has its own. */
+    tw_tma_publish();  /* Or the TMA's next load could overtake an ldmatrix that still waits. */
+    tw_wave_barrier(); /* Every lane has its elements. */
     tw_release_stage(p, at, ring->at);
     tw_ring_advance(ring);
 }
