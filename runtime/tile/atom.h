@@ -91,6 +91,7 @@ TW_DEVICE void tw_share_load(tw_atom atom, tw_fragment *fragment, int i, const v
     TW_EACH (w, TW_IS_WIDENED(atom) ? TW_VEC_WORDS : 0) {
         words[TW_SECOND_HALF + w] = tw_widened_pair(TW_ATOM_TYPE(atom), words[w] >> 16);
         words[w] = tw_widened_pair(TW_ATOM_TYPE(atom), words[w]);
+        TW_KEEP_ORDER(); /* Or AMD's compiler would widen all at once, and spill. */
     }
 }
 

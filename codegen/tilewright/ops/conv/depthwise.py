@@ -65,6 +65,11 @@ def _tiles_along_rows(problem: Problem) -> list[tuple[int, int, int]]:
     return [(*tile, 1) for tile in (*tiles, (1, 1))]
 
 
+def spare_registers(target: Target) -> int:
+    """For a tile that loads a second tensor. AMD's compiler holds more, and RDNA has no others."""
+    return MOST_REGISTERS * (7 if target.is_nvidia else 6 if target.is_cdna else 4) // 8
+
+
 def evened(most: int, length: int) -> int:
     """The shortest tile that cuts a length into as few parts."""
     return math.ceil(length / math.ceil(length / most))
@@ -230,6 +235,12 @@ class Depthwise(DepthwiseTiles):
     def repeats_are_few(self, target: Target) -> Iterator[str]:
         if self.repeat > MOST_REPEATS:
             yield f"repeat is {self.repeat}, but the most is {MOST_REPEATS}"
+
+    @advice
+    def leaves_registers_for_elements(self, target: Target) -> Iterator[str]:
+        is_tight = self.outputs > 4 and self.registers > spare_registers(target)
+        if is_tight and reads_by_element(self.problem):
+            yield f"{self.registers} registers leave too few for a step's tensor"
 
     @advice
     def threads_fill_the_chip(self, target: Target) -> Iterator[str]:

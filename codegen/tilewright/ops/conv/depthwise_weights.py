@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tilewright.ops.axes import rank_of
-from tilewright.ops.conv.depthwise import MOST_REGISTERS, DepthwiseTiles, evened
+from tilewright.ops.conv.depthwise import DepthwiseTiles, evened, spare_registers
 from tilewright.ops.conv.product import ChannelsLast, weights_lie_along_terms
 from tilewright.ops.kernel import Knob, Tile, advice, knob, rule
 from tilewright.ops.problem import Problem
@@ -87,5 +87,5 @@ class DepthwiseWeights(DepthwiseTiles):
 
     @advice
     def leaves_registers_for_loads(self, target: Target) -> Iterator[str]:
-        if self.outputs > 4 and self.registers > 7 * MOST_REGISTERS // 8:
+        if self.outputs > 4 and self.registers > spare_registers(target):
             yield f"{self.registers} registers leave too few for the loads in flight"

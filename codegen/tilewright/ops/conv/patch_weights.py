@@ -54,7 +54,8 @@ class PatchWeights(Patches):
     def guesses(cls, problem: Problem, target: Target) -> Iterator[dict[str, Knob]]:
         facts = problem.facts
         atoms = math.ceil(facts["m"] / ATOM_SIDE)
-        m = ATOM_SIDE * math.ceil(atoms / math.ceil(atoms / 5))
+        most = 4 if target.matrix == "WMMA_GFX11" else 5  # Its fragments are twice as large.
+        m = ATOM_SIDE * math.ceil(atoms / math.ceil(atoms / most))
         filters = ATOM_SIDE * math.ceil(facts["n"] / math.ceil(facts["n"] / 64) / ATOM_SIDE)
         n = 2 * ATOM_SIDE if filters == 64 and atoms > 5 else ATOM_SIDE
         waves = math.ceil(facts["m"] / m) * filters // n

@@ -217,7 +217,8 @@ TW_DEVICE void tw_tma_store(const CUtensorMap *map, uint32_t from, int x, int y,
 #define TW_TMA_AWAIT_STORES(pending) \
     asm volatile("cp.async.bulk.wait_group.read %0;" ::"n"(pending) : "memory")
 
-/* Each thread that wrote what the TMA is to read does this before the barrier. */
+/* Before the barrier, for each thread that wrote what the TMA is to read, or read what it is to
+ * overwrite. */
 TW_DEVICE void tw_tma_publish(void)
 {
     asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
