@@ -86,6 +86,60 @@ TW_DEVICE void tw_pack_windows(const tw_product_args *args, int group, int first
     }
 }
 
+/* A step's windows: packed, or if there are segments, where they lie in the input. */
+typedef struct tw_windows {
+    float *packed;
+    const float **starts; /* For each register tile, each segment, and each of the tile's pixels. */
+    tw_segment *segments;
+    int count;
+} tw_windows;
+
+enum { TW_SHORTEST_SEGMENT = 8 };
+#define TW_MOST_SEGMENTS(depth) ((depth) / TW_SHORTEST_SEGMENT + 2)
+
+/* For fp32. Pixels that lie further apart would crowd into a few sets of the cache. */
+TW_DEVICE bool tw_suits_reading_in_place(const tw_product_args *args)
+{
+    const tw_image *image = &args->image;
+    return image->channel_pitch == 1 && args->group_channels >= TW_SHORTEST_SEGMENT &&
+           (int64_t)image->w.pitch * image->w.stride <= 512;
+}
+
+/* In place of packing. Padding starts at `zeros`, but where a whole tile of `height` pixels has
+ * nothing else, the first start is NULL. */
+TW_DEVICE void tw_find_windows(const tw_product_args *args, int group, int first_pixel, int count,
+                               int first_k, int depth, int height, const float *zeros,
+                               tw_windows *windows)
+{
+    const tw_image *image = &args->image;
+    const float *input = (const float *)args->input + tw_input_origin(args, group);
+    const tw_place first_tap = TW_ZEROED, last_tap = tw_way_to_tap(image, args->taps - 1);
+    const int segments = tw_cut_segments(args, first_k, depth, false, windows->segments);
+    windows->count = segments;
+    for (int64_t first = 0; first < count; first += height) {
+        const float **starts = windows->starts + first * segments;
+        bool has_padding = false;
+        for (int i = 0; i < height; ++i) {
+            const tw_place corner =
+                tw_corner_of(image, first_pixel + tw_min((int)first + i, count - 1));
+            const bool is_interior =
+                tw_image_holds(image, corner, first_tap) && tw_image_holds(image, corner, last_tap);
+            has_padding |= !is_interior;
+            for (int s = 0; s < segments; ++s) {
+                const tw_place way = windows->segments[s].way;
+                const bool is_real = is_interior || tw_image_holds(image, corner, way);
+                starts[s * height + i] = is_real ? input + (corner.offset + way.offset) : zeros;
+            }
+        }
+        for (int s = 0; has_padding && s < segments; ++s, starts += height) {
+            int padded = 0;
+            while (padded < height && starts[padded] == zeros)
+                ++padded;
+            starts[0] = padded == height ? NULL : starts[0];
+        }
+    }
+}
+
 typedef float tw_quad __attribute__((vector_size(16)));
 
 TW_DEVICE tw_quad tw_quad_load(int dtype, const void *base, int64_t offset)
@@ -114,9 +168,11 @@ TW_DEVICE void tw_pack_transposed(int dtype, float *to, int64_t width, const voi
     }
 }
 
-/* For each of `depth` terms, `width` filters, of which those from `count` on are zero. */
-TW_DEVICE void tw_pack_weights(const tw_product_args *args, int group, int first_filter, int count,
-                               int first_k, int depth, float *panel, int64_t width)
+/* For each of `depth` terms, `width` filters, of which those from `count` on are zero. Returns
+ * where they are. */
+TW_DEVICE const float *tw_pack_weights(const tw_product_args *args, int group, int first_filter,
+                                       int count, int first_k, int depth, float *panel,
+                                       int64_t width)
 {
     const int dtype = args->dtype;
     const int64_t filter_pitch = args->filter_pitch;
@@ -142,28 +198,33 @@ TW_DEVICE void tw_pack_weights(const tw_product_args *args, int group, int first
                     tw_element_at(dtype, filters, f * filter_pitch + offset), filter_pitch,
                     count - f);
     }
+    return panel;
 }
 
 /* Likewise for the weights of a phase, which tw_turn_into_panels has put in order. */
-TW_DEVICE void tw_pack_panel(const tw_product_args *args, int group, int first_filter, int count,
-                             int first_k, int depth, float *panel, int64_t width)
+TW_DEVICE const float *tw_pack_panel(const tw_product_args *args, int group, int first_filter,
+                                     int count, int first_k, int depth, float *panel, int64_t width)
 {
     const int dtype = args->dtype;
     const int start = (group * args->n + first_filter) * args->filter_pitch - args->earlier_terms;
     const void *from =
         tw_element_at(dtype, args->weights, start + (args->earlier_terms + first_k) * count);
+    if (count == width && dtype == TW_FP32)
+        return from;
     if (count == width) {
         tw_pack_run(dtype, panel, from, 1, depth * count);
-        return;
+        return panel;
     }
     memset(panel, 0, (size_t)(depth * width) * sizeof *panel);
     for (int64_t k = 0; k < depth; ++k)
         tw_pack_run(dtype, panel + k * width, tw_element_at(dtype, from, k * count), 1, count);
+    return panel;
 }
 
 /* Likewise for the output's gradient, whose terms are pixels. */
-TW_DEVICE void tw_pack_gradient(const tw_product_args *args, int group, int first_filter, int count,
-                                int first_k, int depth, float *panel, int64_t width)
+TW_DEVICE const float *tw_pack_gradient(const tw_product_args *args, int group, int first_filter,
+                                        int count, int first_k, int depth, float *panel,
+                                        int64_t width)
 {
     tw_product_args matrix = *args;
     matrix.weight_channel_pitch = args->gradient.w.pitch;
@@ -177,6 +238,7 @@ TW_DEVICE void tw_pack_gradient(const tw_product_args *args, int group, int firs
         tw_pack_weights(&matrix, group, first_filter, count, pixel, length, panel + done * width,
                         width);
     }
+    return panel;
 }
 
 #endif

@@ -73,6 +73,12 @@ class Blocked(CpuKernel):
         return self.register_tile[1]
 
     @constant
+    def may_read_in_place(self) -> bool:
+        """Whether its windows need no widening or gathering, and so may need no packing."""
+        is_windowed = not (self.is_gemm or self.is_weight_gradient)
+        return is_windowed and self.dtype == "fp32" and self.channels_last.input
+
+    @constant
     def pitch(self) -> int:
         """Between packed windows: an odd number of cache lines, so they fall in different sets."""
         return 32 * math.ceil(self.packed_tile[1] / 32) + 16
