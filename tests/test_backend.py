@@ -27,7 +27,8 @@ def fresh(monkeypatch):
     torch.manual_seed(0)
     torch.compiler.reset()
     monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)
-    monkeypatch.setattr("tilewright.torch.backend.doubts._cpu_multiplies", lambda _: False)
+    for doubt in ("_cpu_multiplies", "_nvidia_is_faster"):
+        monkeypatch.setattr(f"tilewright.torch.backend.doubts.{doubt}", lambda *_: False)
 
 
 @pytest.fixture(params=["cpu", "gpu"])

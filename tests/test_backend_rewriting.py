@@ -7,13 +7,17 @@ import pytest
 
 from drawn import SCALE, SEED
 from support import module, runnable
+from tilewright.arrays.libraries import Place
 from tilewright.config.load import load_config
+from tilewright.targets import Target
 
 torch = module("torch")
 ours = module("tilewright.torch")
+doubts = module("tilewright.torch.backend.doubts")
 fused = module("tilewright.torch.backend.fused")
 rewriting = module("tilewright.torch.backend.rewriting")
 nn, F = torch.nn, torch.nn.functional
+NVIDIA_IS_FASTER = doubts._nvidia_is_faster  # The fixture takes it away.
 
 pytestmark = pytest.mark.filterwarnings("ignore:Using padding='same'")
 
@@ -23,7 +27,8 @@ def fresh(generic_only, monkeypatch):
     torch.manual_seed(0)
     torch.compiler.reset()
     monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)
-    monkeypatch.setattr("tilewright.torch.backend.doubts._cpu_multiplies", lambda _: False)
+    for doubt in ("_cpu_multiplies", "_nvidia_is_faster"):
+        monkeypatch.setattr(f"tilewright.torch.backend.doubts.{doubt}", lambda *_: False)
 
 
 @pytest.fixture(params=["cpu", "gpu"])
@@ -333,6 +338,21 @@ def test_random_programs(is_training):
         chains += sum("," in steps for steps in found)
         torch.compiler.reset()
     assert chains
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(
+    ("target", "left"), [("cuda:sm_80", 2), ("cuda:sm_90", 0), ("hip:gfx942", 0)]
+)
+def test_what_nvidia_does_faster_is_left(target, left, monkeypatch, capsys):
+    def function(x, w):
+        return conv(x, w), conv(x, w).relu(), x.view(-1, 64) @ w.view(64, -1)
+
+    place = Place(Target.named(target), "a card", 0)
+    monkeypatch.setattr("tilewright.torch.backend.survey.torch_place", lambda _: place)
+    monkeypatch.setattr(doubts, "_nvidia_is_faster", NVIDIA_IS_FASTER)
+    ours.explain(function, tuple(x.half() for x in tensors_of([(2, 64, 8, 8), (64, 64, 3, 3)])))
+    assert capsys.readouterr().out.count("NVIDIA's kernel beats") == left
 
 
 def test_explain(capsys, tmp_path):

@@ -1,9 +1,11 @@
 """The calls that we can do, but expect PyTorch to do faster."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 import torch
 
+from tilewright.ops.kernel import Kernel
+from tilewright.targets import Target
 from tilewright.torch.backend.graph import Node, are_equal, example, name_of
 from tilewright.torch.backend.heads import Head
 
@@ -38,6 +40,23 @@ def _cpu_multiplies(dtype: object) -> bool:
     if dtype == torch.bfloat16:
         return bool(torch.cpu._is_avx512_bf16_supported())
     return bool(dtype == torch.float16 and torch.cpu._is_amx_fp16_supported())
+
+
+def _nvidia_is_faster(kernel: Kernel, target: Target) -> bool:
+    """Our portable kernel takes 1.25 times the time of theirs, but for groups and odd channels."""
+    if target.platform != "cuda" or kernel.algorithm != "implicit":
+        return False
+    keys = kernel.problem.settings
+    return keys["op"] == "gemm" or (keys["groups"] == "1" and int(keys["channels"]) % 8 == 0)
+
+
+def doubt_of_kernels(kernels: Sequence[Kernel], target: Target, has_steps: bool) -> str | None:
+    """The forward one comes first. `has_steps` says whether a kernel of Inductor's is saved."""
+    if slow := [x.problem.op for x in kernels if x.algorithm == "generic"]:
+        return f"only the slow generic kernel takes its {slow[0]}"
+    if not has_steps and _nvidia_is_faster(kernels[0], target):
+        return "nothing is fused, and NVIDIA's kernel beats our portable one"
+    return None
 
 
 def doubt_of(node: Node, head: Head) -> str | None:

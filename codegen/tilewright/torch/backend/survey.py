@@ -12,7 +12,7 @@ from tilewright.ops.conv.steps import BY_ELEMENT
 from tilewright.ops.problem import Problem
 from tilewright.torch.backend import fused
 from tilewright.torch.backend.chains import Chain, follow
-from tilewright.torch.backend.doubts import doubt_of
+from tilewright.torch.backend.doubts import doubt_of, doubt_of_kernels
 from tilewright.torch.backend.graph import (
     Effects,
     Node,
@@ -179,9 +179,10 @@ class Survey:
         self.choose(groups)
         kept = []
         for group in groups:
-            kernels = {x: self.choices[group.place, x].kernel for x in group.problems}
-            if slow := [x.op for x, kernel in kernels.items() if kernel.algorithm == "generic"]:
-                left[group.nodes[0]] = f"only the slow generic kernel takes its {slow[0]}"
+            kernels = [self.choices[group.place, x].kernel for x in group.problems]
+            has_steps = len(group.chains) > 1 or group.chains[0].steps not in ([], ["bias"])
+            if doubt := doubt_of_kernels(kernels, group.place.target, has_steps):
+                left[group.nodes[0]] = doubt
             else:
                 kept.append(group)
         return kept
