@@ -210,13 +210,11 @@ CASES = {
         ["the graph has forward-mode autograd or a transform of torch.func"],
     ),
 }
-QUICK = ("residual block", "inception")
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("is_training", [False, True])
-@pytest.mark.parametrize(
-    "name", [x if x in QUICK else pytest.param(x, marks=pytest.mark.long) for x in CASES]
-)
+@pytest.mark.parametrize("name", CASES)
 def test_case(name, is_training, device):
     function, shapes, *found = CASES[name]
     assert compare(function, tensors_of(shapes, device), is_training) == found[-is_training]

@@ -137,6 +137,7 @@ LAYERS = {
 }
 
 
+@pytest.mark.long
 @pytest.mark.filterwarnings("ignore:Using padding='same'")
 @pytest.mark.parametrize("name", LAYERS)
 def test_layer_equals_pytorchs(name, device):

@@ -96,7 +96,8 @@ def test_what_is_traced_has_only_pytorchs_operators(models, tool):
     torch.testing.assert_close(traced(-x), plain(-x))
 
 
-@pytest.mark.parametrize("dynamo", [False, pytest.param(True, marks=pytest.mark.long)])
+@pytest.mark.long
+@pytest.mark.parametrize("dynamo", [False, True])
 def test_onnx(models, dynamo):
     onnx, (model, _, x) = module("onnx"), models
     if dynamo:
@@ -107,6 +108,7 @@ def test_onnx(models, dynamo):
     assert not any(node.domain for node in nodes)
 
 
+@pytest.mark.long
 def test_it_compiles_as_one_graph(models):
     (model, plain, x), graphs = models, []
     compiled = torch.compile(model, backend=lambda g, _: graphs.append(g) or g, fullgraph=True)

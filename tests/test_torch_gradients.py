@@ -150,6 +150,7 @@ def test_frozen_weights_keep_no_input(generic_only):
     assert torch.equal(*torch.autograd.grad(hidden.sum(), x), torch.full((8, 4), 10))
 
 
+@pytest.mark.long
 def test_compiled_gradients_with_any_batch(device, generic_only):
     def fused(x, w, b):
         y = ours.conv(x, w, stride=2, epilogue=[("alpha", 0.5), "tanh"])
