@@ -153,7 +153,10 @@ def test_tracers_and_batched_gradients_get_the_registered_operator():
 
     x, other = image(2, 8, 9, 10), image(2, 8, 9, 10)
     wanted = nn.MaxPool2d(3, 2, 1)(other)
-    for traced in (make_fx(pooled)(x), torch.jit.trace(pooled, x, check_trace=False)):
+    traces = [make_fx(pooled)(x)]
+    if hasattr(torch.jit, "trace"):  # PyTorch 2.16 has none.
+        traces.append(torch.jit.trace(pooled, x, check_trace=False))
+    for traced in traces:
         torch.testing.assert_close(traced(other), wanted)
     assert pooled(x.to("meta")).shape == wanted.shape
 
