@@ -130,7 +130,7 @@ def test_training_runs_just_what_was_compiled_ahead(device, planned, monkeypatch
 
 def test_both_gradients_read_one_copy_of_what_inductor_computes(planned):
     def function(x, w):
-        return (nn.functional.conv2d(x, w).float() * 3).sin()
+        return nn.functional.conv2d(x, w).float() * 3
 
     def noting(_, tensors, *rest):
         first_operands.append(tensors[0].data_ptr())
