@@ -27,7 +27,8 @@ def fresh(monkeypatch):
     torch.manual_seed(0)
     torch.compiler.reset()
     monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)
-    monkeypatch.setattr("tilewright.torch.backend.doubts._cpu_multiplies", lambda _: False)
+    for doubt in ("_cpu_multiplies", "_nvidia_is_faster"):
+        monkeypatch.setattr(f"tilewright.torch.backend.doubts.{doubt}", lambda *_: False)
 
 
 @pytest.fixture(params=["cpu", "gpu"])
@@ -129,7 +130,7 @@ def test_training_runs_just_what_was_compiled_ahead(device, planned, monkeypatch
 
 def test_both_gradients_read_one_copy_of_what_inductor_computes(planned):
     def function(x, w):
-        return (nn.functional.conv2d(x, w).float() * 3).sin()
+        return nn.functional.conv2d(x, w).float() * 3
 
     def noting(_, tensors, *rest):
         first_operands.append(tensors[0].data_ptr())
