@@ -38,9 +38,10 @@ TW_DEVICE tw_point tw_way_between(tw_pool_args args, tw_job output, tw_job posit
                        position.w - tw_window_of(args.w, output.w).start);
 }
 
+/* In this form nvcc needs fewer registers. */
 TW_DEVICE bool tw_pool_has_position(tw_pool_args args, tw_job position)
 {
-    return position.d < args.d.size && position.h < args.h.size && position.w < args.w.size;
+    return !(position.d >= args.d.size || position.h >= args.h.size || position.w >= args.w.size);
 }
 
 TW_DEVICE int tw_pool_plane_offset(tw_pool_args args, tw_job position)
