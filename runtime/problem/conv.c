@@ -158,7 +158,9 @@ static tw_status resolve_tensors(tw_task *task, tw_tensor *x, tw_tensor *w, tw_t
 
 static int64_t copy_excess(const tw_task *task)
 {
-    const bool copies_input = !tw_is_channels_last(task->problem.layout);
+    const tw_problem *p = &task->problem;
+    const bool copies_input = !tw_is_channels_last(p->layout) &&
+                              tw_tensor_elements(task->inputs) > p->batch * p->channels;
     const bool copies_weights = !tw_is_channels_last((int)task->facts[TW_FACT_WEIGHT_LAYOUT]) &&
                                 task->facts[TW_FACT_TAPS] > 1;
     const int64_t room =
