@@ -135,7 +135,7 @@ problems:
     groups: 1
     epilogue: bias,add,relu
     kernels:
-      - {algorithm: hopper, blocks: 1, consumers: 2, multicast: 1, open_tiles: 2, reuse: 1, row_axis: 1, split_k: 1, stages: 6, tile: 128x128, vector: 8, specialize: window, measured: {time_us: 57.858, floor_us: 52.576, spread: 0.005}}  # 455 TFLOP/s
+      - {algorithm: hopper, blocks: 1, consumers: 2, multicast: 1, open_tiles: 2, reuse: 1, row_axis: 2, split_k: 1, stages: 6, tile: 128x128, vector: 8, specialize: window, measured: {time_us: 57.428, floor_us: 52.643, spread: 0.004}}  # 458 TFLOP/s
   - id: resnet_7_batch1_fused
     op: conv
     dtype: fp16
@@ -239,8 +239,8 @@ problems:
     groups: 96
     epilogue: bias,add,relu
     kernels:
-      - {algorithm: depthwise, block: 128, repeat: 7, tile: 7x4, vector: 2, specialize: shape, measured: {time_us: 150.99, floor_us: 77.575, spread: 0.005}}  # 25.0 TFLOP/s
-      - {algorithm: depthwise, block: 128, repeat: 1, tile: 7x4, vector: 2, specialize: window, measured: {time_us: 197.64, floor_us: 77.575, spread: 0.004}}  # 19.1 TFLOP/s
+      - {algorithm: depthwise, block: 128, repeat: 7, tile: 4x7, vector: 2, specialize: shape, measured: {time_us: 149.86, floor_us: 77.982, spread: 0.009}}  # 25.2 TFLOP/s
+      - {algorithm: depthwise, block: 128, repeat: 1, tile: 7x4, vector: 2, specialize: window, measured: {time_us: 197.86, floor_us: 77.982, spread: 0.008}}  # 19.1 TFLOP/s
   - id: resnet_28_nchw_fused
     op: conv
     dtype: fp16
@@ -349,7 +349,7 @@ problems:
     k: 16384
     epilogue: alpha
     kernels:
-      - {algorithm: hopper, blocks: 1, consumers: 2, multicast: 1, open_tiles: 1, reuse: 1, row_axis: 1, split_k: 1, stages: 8, tile: 128x64, vector: 8, specialize: none, measured: {time_us: 46.124, floor_us: 41.625, spread: 0.004}}  # 652 TFLOP/s
+      - {algorithm: hopper, blocks: 1, consumers: 2, multicast: 1, open_tiles: 1, reuse: 1, row_axis: 1, split_k: 1, stages: 8, tile: 128x64, vector: 8, specialize: none, measured: {time_us: 45.82, floor_us: 41.665, spread: 0.008}}  # 656 TFLOP/s
   - id: fp8_square_rows
     op: gemm
     dtype: fp8_e4m3
@@ -389,7 +389,7 @@ problems:
     k: 16384
     epilogue: row_scale,scale
     kernels:
-      - {algorithm: hopper, blocks: 1, consumers: 2, multicast: 1, open_tiles: 1, reuse: 1, row_axis: 1, split_k: 1, stages: 8, tile: 128x64, vector: 8, specialize: none, measured: {time_us: 46.459, floor_us: 41.597, spread: 0.003}}  # 647 TFLOP/s
+      - {algorithm: hopper, blocks: 1, consumers: 2, multicast: 1, open_tiles: 1, reuse: 1, row_axis: 1, split_k: 1, stages: 8, tile: 128x64, vector: 8, specialize: none, measured: {time_us: 46.119, floor_us: 41.659, spread: 0.005}}  # 652 TFLOP/s
   - id: vit_scores
     op: gemm
     dtype: bf16
@@ -419,7 +419,7 @@ problems:
     n: 1024
     k: 128
     kernels:
-      - {algorithm: hopper, blocks: 1, consumers: 2, multicast: 1, open_tiles: 2, reuse: 1, row_axis: 1, split_k: 1, stages: 6, tile: 128x128, vector: 8, specialize: none, measured: {time_us: 98.829, floor_us: 84.808, spread: 0.033}}  # 261 TFLOP/s
+      - {algorithm: hopper, blocks: 1, consumers: 2, multicast: 1, open_tiles: 2, reuse: 1, row_axis: 1, split_k: 1, stages: 4, tile: 128x128, vector: 8, specialize: none, measured: {time_us: 93.963, floor_us: 84.637, spread: 0.006}}  # 274 TFLOP/s
   - id: swin_scores
     op: gemm
     dtype: bf16

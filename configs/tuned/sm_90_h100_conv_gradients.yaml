@@ -175,7 +175,7 @@ problems:
     pad_right: 6x6
     groups: 1
     kernels:
-      - {algorithm: hopper, blocks: 1, consumers: 2, multicast: 1, open_tiles: 2, reuse: 1, row_axis: 2, split_k: 1, stages: 5, tile: 192x128, vector: 8, weights: copied, specialize: window, measured: {time_us: 137.17, floor_us: 18.113, spread: 0.008}}  # 599 TFLOP/s
+      - {algorithm: hopper, blocks: 1, consumers: 2, multicast: 1, open_tiles: 1, reuse: 1, row_axis: 2, split_k: 1, stages: 3, tile: 192x256, vector: 8, weights: in_place, specialize: window, measured: {time_us: 111.72, floor_us: 18.1, spread: 0.019}}  # 736 TFLOP/s
   - id: resnext_grouped_data
     op: conv_bwd_data
     dtype: fp16
@@ -388,7 +388,7 @@ problems:
     pad_right: 1x1
     groups: 1
     kernels:
-      - {algorithm: hopper, blocks: 1, consumers: 2, multicast: 1, open_tiles: 2, planes: copied, reuse: 1, row_axis: 2, split_k: 4, stages: 5, tile: 192x128, vector: 8, specialize: window, measured: {time_us: 93.788, floor_us: 11.754, spread: 0.005}}  # 631 TFLOP/s
+      - {algorithm: hopper, blocks: 1, consumers: 2, multicast: 1, open_tiles: 2, planes: copied, reuse: 1, row_axis: 2, split_k: 4, stages: 5, tile: 192x128, vector: 8, specialize: window, measured: {time_us: 94.539, floor_us: 11.766, spread: 0.017}}  # 626 TFLOP/s
   - id: resnet_56_1x1_weight
     op: conv_bwd_weight
     dtype: fp16
@@ -464,7 +464,7 @@ problems:
     pad_right: 6x6
     groups: 1
     kernels:
-      - {algorithm: hopper, blocks: 1, consumers: 2, multicast: 1, open_tiles: 1, planes: copied, reuse: 1, row_axis: 2, split_k: 2, stages: 5, tile: 192x128, vector: 8, specialize: window, measured: {time_us: 141.78, floor_us: 18.066, spread: 0.007}}  # 580 TFLOP/s
+      - {algorithm: hopper, blocks: 1, consumers: 2, multicast: 1, open_tiles: 2, planes: copied, reuse: 1, row_axis: 2, split_k: 2, stages: 4, tile: 192x128, vector: 8, specialize: window, measured: {time_us: 132.66, floor_us: 18.098, spread: 0.014}}  # 620 TFLOP/s
   - id: resnext_grouped_weight
     op: conv_bwd_weight
     dtype: fp16
