@@ -1,5 +1,7 @@
 op: gemm
 kernels:
+  - {algorithm: dots, specialize: [none, shape]}
+  - {algorithm: dots, specialize: shape, block_tile: {n: [32, 64], k: [512, 1024, 2048]}}
   - {algorithm: blocked, specialize: [none, shape]}
   - {algorithm: blocked, specialize: shape,
      block_tile: [192x128x256, 144x256x192, 144x128x512, 48x128x512, 48x32x1024, 1x32x4096]}

@@ -33,6 +33,14 @@ KNOBS: dict[str, Choices] = {
         "block_tile": [(12, 16, 7), (12, 32, 20), (24, 32, 64), (48, 64, 256)],
         "register_tile": [(1, 16), (3, 4), (4, 8), (6, 16), (2, 32)],
     },
+    "winograd": {
+        "block_tile": [(12, 16, 16), (12, 32, 8), (24, 64, 32)],
+        "register_tile": [(1, 16), (3, 4), (4, 8), (6, 16), (2, 32)],
+    },
+    "dots": {
+        "block_tile": [(3, 16, 7), (12, 32, 48), (6, 48, 1024)],
+        "register_tile": [(1, 8), (3, 4), (2, 1), (6, 2)],
+    },
     "direct": {"vector": [1, 2, 4, 8, 16], "pixels": [1, 3, 4]},
     "channelwise": {"rows": [1, 3, 28], "channels": [8, 16, 64], "pixels": [1, 3, 4, 8]},
 }
@@ -90,6 +98,15 @@ def draw_settings(rng: Random) -> Settings:
     return settings | geometry | {"pad_left": left, "pad_right": right}
 
 
+def _with_3x3_window(settings: Settings) -> Settings:
+    """Along H and W, at a stride of 1. The outputs stay about as many."""
+    if settings["window"] == 1 or len(settings["size"]) == 1:
+        return settings
+    grown = [size + 2 * gap for size, gap in zip(settings["size"], settings["dilation"], strict=True)]
+    plane = {"window": [3, 3], "stride": [1, 1], "size": grown[-2:]}
+    return settings | {key: settings[key][:-2] + own for key, own in plane.items()}
+
+
 def _draw_forward(rng: Random, algorithm: type[Kernel]) -> tuple[Settings, Choices]:
     suits = conv_gpu.OF_WEIGHTS if algorithm.op == "conv_bwd_weight" else conv_gpu.CONV
     if suit := suits.get(algorithm.algorithm):
@@ -98,6 +115,8 @@ def _draw_forward(rng: Random, algorithm: type[Kernel]) -> tuple[Settings, Choic
         counts = dict.fromkeys(("groups", "channels", "filters"), rng.choice([1, 5, 16, 21, 40]))
         counts["filters"] *= rng.choice([1, 1, 1, 2])
         return draw_settings(rng) | counts, KNOBS[algorithm.algorithm]
+    if algorithm.algorithm == "winograd":
+        return _with_3x3_window(draw_settings(rng)), KNOBS["winograd"]
     return draw_settings(rng), KNOBS[algorithm.algorithm]
 
 

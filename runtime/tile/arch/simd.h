@@ -409,6 +409,13 @@ TW_DEVICE tw_vec tw_even_lanes(tw_vec low, tw_vec high)
 #endif
 }
 
+/* Or GCC would load it again for each use, and run short of loads. */
+#ifdef TW_X86
+#define TW_IN_REGISTER(vector) __asm__("" : "+v"(vector))
+#else
+#define TW_IN_REGISTER(vector) (void)(vector)
+#endif
+
 #define TW_PREFETCH(address, is_for_writing) __builtin_prefetch(address, is_for_writing)
 
 /* Stores fp32 at an aligned address, without first reading the cache line that it overwrites. */

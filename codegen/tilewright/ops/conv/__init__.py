@@ -7,6 +7,7 @@ from tilewright.ops.conv.cpu import Blocked, BlockedWeights, Channelwise
 from tilewright.ops.conv.depthwise import Depthwise
 from tilewright.ops.conv.depthwise_weights import DepthwiseWeights
 from tilewright.ops.conv.direct import Direct, DirectWeights
+from tilewright.ops.conv.dots import Dots
 from tilewright.ops.conv.hopper import Hopper
 from tilewright.ops.conv.hopper_gradients import HopperTransposed, HopperWeights
 from tilewright.ops.conv.implicit import Implicit
@@ -14,6 +15,7 @@ from tilewright.ops.conv.overlap import Overlap
 from tilewright.ops.conv.patch import Patch
 from tilewright.ops.conv.patch_weights import PatchWeights
 from tilewright.ops.conv.product import CONV_TRAITS, GEMM_TRAITS, small_problem
+from tilewright.ops.conv.winograd import Winograd
 from tilewright.ops.kernel import Kernel, Operator, Specialization
 
 
@@ -32,7 +34,8 @@ def _operator(op: str, *algorithms: type[Kernel], spaces: tuple[str, ...] = ()) 
     return Operator(op, own, traits, functools.partial(small_problem, op), spaces)
 
 
-_TRANSPOSED = (Implicit, HopperTransposed, Depthwise, Patch, Blocked, Channelwise, Direct, Overlap)
+_ON_THE_CPU = (Blocked, Channelwise, Winograd)
+_TRANSPOSED = (Implicit, HopperTransposed, Depthwise, Patch, *_ON_THE_CPU, Direct, Overlap)
 _OF_WEIGHTS = (
     Implicit,
     HopperWeights,
@@ -44,8 +47,8 @@ _OF_WEIGHTS = (
 _BY_PHASES = ("conv_transpose", "conv")
 
 PRODUCTS = (
-    _operator("conv", Implicit, Hopper, Depthwise, Patch, Blocked, Channelwise),
-    _operator("gemm", Implicit, Hopper, Blocked),
+    _operator("conv", Implicit, Hopper, Depthwise, Patch, *_ON_THE_CPU),
+    _operator("gemm", Implicit, Hopper, Blocked, Dots),
     _operator("conv_bwd_data", *_TRANSPOSED, spaces=_BY_PHASES),
     _operator("conv_bwd_weight", *_OF_WEIGHTS),
     _operator("conv_transpose", *_TRANSPOSED, spaces=_BY_PHASES),

@@ -19,11 +19,11 @@ MOST_SPLITS = 256
 LONGEST_SPAN = LIMITS["LONGEST_UNROLL"]
 
 
-def _lanes(target: Target) -> int:
+def lanes_of(target: Target) -> int:
     return target.widest_vector(4)
 
 
-def _registers(target: Target) -> int:
+def registers_of(target: Target) -> int:
     return 32 if target.chip == "avx512" else 16
 
 
@@ -42,9 +42,46 @@ class CpuKernel(ConvKernel):
 
 
 @dataclass(frozen=True, eq=False)
-class Blocked(CpuKernel):
-    algorithm = "blocked"
+class CpuTiled(CpuKernel):
     tile_axes = {"block_tile": "mnk", "register_tile": "mn"}
+
+    block_tile: Tile
+    register_tile: Tile
+
+    @rule
+    def tiles_have_their_axes(self, target: Target) -> Iterator[str]:
+        if len(self.block_tile) != 3:
+            yield f"block_tile is {times(self.block_tile)}, but must be MxNxK, as in 192x128x256"
+        if len(self.register_tile) != 2:
+            yield f"register_tile is {times(self.register_tile)}, but must be MxN, as in 6x16"
+
+    @rule
+    def register_tile_divides_block(self, target: Target) -> Iterator[str]:
+        if any(a % b for a, b in zip(self.block_tile, self.register_tile, strict=False)):
+            yield f"{times(self.register_tile)} does not divide {times(self.block_tile)}"
+
+    @rule
+    def blocks_fit_stack(self, target: Target) -> Iterator[str]:
+        yield from self._stack_excess()
+
+
+@dataclass(frozen=True, eq=False)
+class RegisterBlocked(CpuTiled):
+    """A register holds the sums of neighbouring filters."""
+
+    @rule
+    def tile_fits_registers(self, target: Target) -> Iterator[str]:
+        pixels, filters = self.register_tile
+        vectors, rest = divmod(filters, lanes_of(target))
+        if rest:
+            yield f"{filters} filters do not fill registers of {lanes_of(target)} lanes"
+        if pixels * vectors > registers_of(target) - 2:
+            yield f"the sums take {pixels * vectors} of {target}'s {registers_of(target)} registers"
+
+
+@dataclass(frozen=True, eq=False)
+class Blocked(RegisterBlocked):
+    algorithm = "blocked"
 
     block_tile: Tile = knob("The pixels and filters of a core's job, and the terms of a step.")
     register_tile: Tile = knob("The pixels and filters whose sums are in registers at a time.")
@@ -52,8 +89,8 @@ class Blocked(CpuKernel):
     @classmethod
     def guesses(cls, problem: Problem, target: Target) -> Iterator[dict[str, Knob]]:
         """Tiles come in few sizes, so that problems share their kernels."""
-        m, n, lanes = problem.facts["m"], problem.facts["n"], _lanes(target)
-        most = 12 if n <= lanes or _registers(target) == 32 else 6
+        m, n, lanes = problem.facts["m"], problem.facts["n"], lanes_of(target)
+        most = 12 if n <= lanes or registers_of(target) == 32 else 6
         rows = next((each for each in (most, 6) if each < 2 * m), 3)
         if m <= 2:  # Only the weights' way from memory counts, so they are read in long runs.
             rows, block = max(m, 1), (max(m, 1), 64, 1024)
@@ -91,39 +128,14 @@ class Blocked(CpuKernel):
         return 4 * floats + 2 * length * LIMITS["SEGMENT_BYTES"]
 
     @rule
-    def tiles_have_their_axes(self, target: Target) -> Iterator[str]:
-        if len(self.block_tile) != 3:
-            yield f"block_tile is {times(self.block_tile)}, but must be MxNxK, as in 192x128x256"
-        if len(self.register_tile) != 2:
-            yield f"register_tile is {times(self.register_tile)}, but must be MxN, as in 6x16"
-
-    @rule
-    def register_tile_divides_block(self, target: Target) -> Iterator[str]:
-        if any(a % b for a, b in zip(self.block_tile, self.register_tile, strict=False)):
-            yield f"{times(self.register_tile)} does not divide {times(self.block_tile)}"
-
-    @rule
-    def tile_fits_registers(self, target: Target) -> Iterator[str]:
-        pixels, filters = self.register_tile
-        vectors, rest = divmod(filters, _lanes(target))
-        if rest:
-            yield f"{filters} filters do not fill registers of {_lanes(target)} lanes"
-        if pixels * vectors > _registers(target) - 2:
-            yield f"the sums take {pixels * vectors} of {target}'s {_registers(target)} registers"
-
-    @rule
     def step_sums_exactly(self, target: Target) -> Iterator[str]:
         if self.dtype == "int8" and self.block_tile[2] > EXACT_INT8_TERMS:
             yield f"a step is {self.block_tile[2]}, but fp32 sums {EXACT_INT8_TERMS} int8 exactly"
 
-    @rule
-    def blocks_fit_stack(self, target: Target) -> Iterator[str]:
-        yield from self._stack_excess()
-
     @advice
     def tiles_suit_problem(self, target: Target) -> Iterator[str]:
         m, n = self.facts["m"], self.facts["n"]
-        if self.register_tile[0] >= 2 * m or self.register_tile[1] >= 2 * max(n, _lanes(target)):
+        if self.register_tile[0] >= 2 * m or self.register_tile[1] >= 2 * max(n, lanes_of(target)):
             yield "half of the register tile would be empty"
         if self.block_tile[0] < min(m, 24):
             yield "the weights would be packed anew for every few pixels"
@@ -137,8 +149,8 @@ class BlockedWeights(Blocked):
 
     @classmethod
     def guesses(cls, problem: Problem, target: Target) -> Iterator[dict[str, Knob]]:
-        facts, lanes = problem.facts, _lanes(target)
-        rows = 12 if facts["n"] <= lanes or _registers(target) == 32 else 6
+        facts, lanes = problem.facts, lanes_of(target)
+        rows = 12 if facts["n"] <= lanes or registers_of(target) == 32 else 6
         m, n = 96 if facts["m"] <= 96 else 192, lanes if facts["n"] <= lanes else 128
         jobs = math.ceil(facts["m"] / m) * math.ceil(facts["n"] / n) * facts["groups"]
         most = min(2 * ENOUGH_JOBS // jobs, facts["k"] // SHORTEST_SHARE)
@@ -198,10 +210,10 @@ class Channelwise(CpuKernel):
 
     @rule
     def tile_fits_registers(self, target: Target) -> Iterator[str]:
-        if self.channels % _lanes(target):
-            yield f"{self.channels} channels do not fill registers of {_lanes(target)} lanes"
-        if self.pixels > _registers(target) - 2:
-            yield f"the sums take {self.pixels} of {target}'s {_registers(target)} registers"
+        if self.channels % lanes_of(target):
+            yield f"{self.channels} channels do not fill registers of {lanes_of(target)} lanes"
+        if self.pixels > registers_of(target) - 2:
+            yield f"the sums take {self.pixels} of {target}'s {registers_of(target)} registers"
         if self.span > LONGEST_SPAN:
             yield f"a tile spans {self.span} columns of the input, but the most is {LONGEST_SPAN}"
 
