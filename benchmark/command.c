@@ -4,13 +4,14 @@
 #include "findings.h"
 #include "operator.h"
 #include "problem/keys.h"
+#include "problem/traffic.h"
 #include "record.h"
 
 #include <stdio.h>
 
 static double gigabytes_per_second(const tw_task *task, tw_timing timing)
 {
-    return timing.microseconds > 0 ? (double)task->bytes / timing.microseconds / 1e3 : 0;
+    return timing.microseconds > 0 ? (double)tw_floor_bytes(task) / timing.microseconds / 1e3 : 0;
 }
 
 static void print_lines(const tw_kernel *kernel, const tw_options *options,

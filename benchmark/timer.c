@@ -4,6 +4,7 @@
 #include "device/launch.h"
 #include "memory_needs.h"
 #include "problem/error.h"
+#include "problem/traffic.h"
 #include "sweep.h"
 
 #include <math.h>
@@ -82,7 +83,7 @@ tw_status tw_timer_create(const tw_task *task, bool warm, tw_timer **timer)
     made->task = *task;
     made->set_count = set_count;
     made->is_warm = warm || wanted > TW_MAX_SETS;
-    made->copy_bytes = task->bytes / 32 * 16 + 16; /* Read once and written once. */
+    made->copy_bytes = tw_floor_bytes(task) / 32 * 16 + 16; /* Read once and written once. */
     tw_status status = TW_OK;
     for (int set = 0; set < set_count && status == TW_OK; ++set)
         status = make_set(made, set);

@@ -1,3 +1,5 @@
+import itertools
+
 import pytest
 
 from tilewright.ops.problem import Need, Problem, ProblemError, Relation
@@ -110,3 +112,19 @@ def test_unmet_need_is_explained():
     assert problem().refusal([Need("propagate_nan", Relation.IS, 0)]) == (
         "the kernel needs propagate_nan to be 0, but it is 1"
     )
+
+
+@pytest.mark.parametrize("op", ["pool", "conv", "conv_bwd_weight", "conv_bwd_data"])
+def test_the_floor_counts_only_pixels_under_a_window(op):
+    own = {"mode": "max"} if op == "pool" else {"mode": None, "filters": 3}
+    skips = 0
+    for window, stride, dilation, size in itertools.product(*[(1, 2, 3, 4)] * 3, (13, 18)):
+        pad = window // 2
+        sizes = {"window": [1, window], "stride": [2, stride], "dilation": [1, dilation]}
+        each = problem(op=op, size=[5, size], pad=[0, pad], **own, **sizes)
+        taps = itertools.product(range(each.facts["output_w"]), range(window))
+        columns = {o * stride + k * dilation - pad for o, k in taps} & set(range(size))
+        skipped = 0 if op == "conv_bwd_data" else 5 * size - 3 * len(columns)
+        assert each.bytes - each.floor_bytes == skipped * 2 * 8 * 2, each.text
+        skips += len(columns) < size
+    assert 30 < skips < 120

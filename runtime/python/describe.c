@@ -1,6 +1,7 @@
 /* What the Python package calls through ctypes. It treats a task as opaque bytes, and learns what
  * is in it as JSON, so that no structure is declared in two languages. */
 #include "problem/keys.h"
+#include "problem/traffic.h"
 
 #include <inttypes.h>
 
@@ -43,6 +44,7 @@ void tw_describe_task(const tw_task *task, char *bytes, size_t capacity)
     tw_append(&json, "{\"text\":\"");
     tw_append_task(&json, task);
     tw_append(&json, "\",\"bytes\":%" PRId64 ",\"operations\":%.0f", task->bytes, task->operations);
+    tw_append(&json, ",\"floor_bytes\":%" PRId64, tw_floor_bytes(task));
     append_tensors(&json, "inputs", task->inputs, task->input_count);
     append_tensors(&json, "outputs", task->outputs, task->output_count);
     for (int fact = 0; fact < TW_FACT_COUNT; ++fact)

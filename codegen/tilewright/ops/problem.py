@@ -143,6 +143,7 @@ class Problem:
 
     text: str
     bytes: int = field(compare=False, repr=False)
+    floor_bytes: int = field(compare=False, repr=False)  # Less the pixels that a stride skips.
     operations: int = field(compare=False, repr=False)
     inputs: tuple[Tensor, ...] = field(compare=False, repr=False)
     outputs: tuple[Tensor, ...] = field(compare=False, repr=False)
@@ -226,6 +227,7 @@ def _resolve(settings: Settings) -> Problem:
     return Problem(
         described["text"],
         described["bytes"],
+        described["floor_bytes"],
         described["operations"],
         _tensors(described["inputs"]),
         _tensors(described["outputs"]),

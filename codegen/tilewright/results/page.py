@@ -118,7 +118,7 @@ class Roofline:
         self.points = [
             (
                 n,
-                x.problem.operations / x.problem.bytes,
+                x.problem.operations / x.problem.floor_bytes,
                 x.problem.operations / x.rivals[1].time_us / 1e3,
             )
             for n, x in timed
@@ -127,7 +127,7 @@ class Roofline:
             # A copy that stays in the cache would raise the roof above what memory can do.
             cold = [x for _, x in timed if x.ranking.winner and not x.ranking.winner.is_warm]
             copies = cold or [x for _, x in timed]
-            self.bandwidth = max(x.problem.bytes / x.rivals[0].time_us / 1e3 for x in copies)
+            self.bandwidth = max(x.problem.floor_bytes / x.rivals[0].time_us / 1e3 for x in copies)
             self.peak = max(rate for *_, rate in self.points)
             self.x = _LogAxis.around([intensity for _, intensity, _ in self.points], WIDTH)
             self.y = _LogAxis.around([rate for *_, rate in self.points], HEIGHT)
