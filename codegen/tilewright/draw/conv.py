@@ -102,7 +102,9 @@ def _with_3x3_window(settings: Settings) -> Settings:
     """Along H and W, at a stride of 1. The outputs stay about as many."""
     if settings["window"] == 1 or len(settings["size"]) == 1:
         return settings
-    grown = [size + 2 * gap for size, gap in zip(settings["size"], settings["dilation"], strict=True)]
+    grown = [
+        size + 2 * gap for size, gap in zip(settings["size"], settings["dilation"], strict=True)
+    ]
     plane = {"window": [3, 3], "stride": [1, 1], "size": grown[-2:]}
     return settings | {key: settings[key][:-2] + own for key, own in plane.items()}
 

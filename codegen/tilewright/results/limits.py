@@ -49,7 +49,10 @@ class Limits:
     def rates(self, time_us: float | None) -> Rates:
         if not time_us:
             return Rates()
-        tflops, gb_per_s = tflops_of(self.problem, time_us), self.problem.floor_bytes / time_us / 1e3
+        tflops, gb_per_s = (
+            tflops_of(self.problem, time_us),
+            self.problem.floor_bytes / time_us / 1e3,
+        )
         of_floor = self.floor_us / time_us
         if tflops and self.peak_tflops and tflops / self.peak_tflops > of_floor:
             return Rates(tflops, gb_per_s, "peak", tflops / self.peak_tflops)

@@ -201,7 +201,25 @@ TW_DEVICE const float *tw_pack_weights(const tw_product_args *args, int group, i
     return panel;
 }
 
-/* Likewise for the weights of a phase, which tw_turn_into_panels has put in order. */
+/* Brings near what tw_pack_weights will read of one filter, if that exists and lies in one run. */
+TW_DEVICE void tw_prefetch_filter(const tw_product_args *args, int group, int filter, int first_k,
+                                  int depth)
+{
+    if (args->weight_channel_pitch != 1 || filter >= args->n || first_k >= args->k)
+        return;
+    const int start = tw_weight_origin(args, group) + filter * args->filter_pitch + first_k;
+    for (int k = 0; k < tw_min(depth, args->k - first_k); k += 64 / TW_BYTES_OF(args->dtype))
+        TW_PREFETCH_LATER(tw_element_at(args->dtype, args->weights, start + k));
+}
+
+/* For a result that exists. A store would have to wait for the line. */
+TW_DEVICE void tw_prefetch_output(const tw_sink *sink, int row, int column)
+{
+    const int offset = tw_run_at(sink, row, column, 1).offset;
+    TW_PREFETCH(tw_element_at(sink->epilogue.dtype, sink->base, offset), 1);
+}
+
+/* Like tw_pack_weights, for the weights of a phase, which tw_turn_into_panels has put in order. */
 TW_DEVICE const float *tw_pack_panel(const tw_product_args *args, int group, int first_filter,
                                      int count, int first_k, int depth, float *panel, int64_t width)
 {

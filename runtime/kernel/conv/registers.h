@@ -6,8 +6,8 @@
 
 static_assert(!TW_GPU, "this kernel is for the CPU");
 
-/* Adds `depth` terms to a tile of `height` rows by `vectors` registers of filters. A row's terms lie
- * `term_pitch` apart, and the panel has each term's filters side by side. */
+/* Adds `depth` terms to a tile of `height` rows by `vectors` registers of filters. A row's terms
+ * lie `term_pitch` apart, and the panel has each term's filters side by side. */
 TW_DEVICE void tw_add_terms(tw_real *tile, int height, int vectors, const float *const *rows,
                             int64_t term_pitch, const float *panel, int64_t depth)
 {

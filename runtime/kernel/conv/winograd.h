@@ -61,7 +61,8 @@ TW_DEVICE int tw_point_in_corner(int i, int side)
     return i / side * 4 + i % side;
 }
 
-/* Where a patch's inputs are, in plane `plane` of its window and from `channel` on. Padding is NULL. */
+/* Where a patch's inputs are, in plane `plane` of its window and from `channel` on. Padding is
+ * NULL. */
 TW_DEVICE void tw_find_patch(const tw_product_args *args, tw_job patch, int plane, int channel,
                              const void *inputs[TW_POINTS])
 {
@@ -79,15 +80,15 @@ TW_DEVICE void tw_find_patch(const tw_product_args *args, tw_job patch, int plan
     }
 }
 
-TW_DEVICE bool tw_are_finite(const tw_real *sums, int count)
+/* The transforms mix a patch's inputs, so an infinity would become NaN, and a huge number that
+ * marks a gap in the data would drown its neighbours. Under this bound, quarters are still exact.
+ */
+TW_DEVICE tw_mask tw_are_moderate(const tw_real products[TW_POINTS])
 {
-    tw_real probe = tw_splat(0);
-    for (int i = 0; i < count; ++i)
-        probe += sums[i] * 0.0F;
-    bool are_finite = true;
-    TW_EACH (lane, TW_SIMD_LANES)
-        are_finite &= probe[lane] == 0;
-    return are_finite;
+    tw_real squares[4] = {{0}};
+    TW_EACH (p, TW_POINTS)
+        squares[p % 4] = tw_multiply_add(products[p], products[p], squares[p % 4]);
+    return squares[0] + squares[1] + squares[2] + squares[3] < 0x1p40F;
 }
 
 #endif

@@ -417,6 +417,7 @@ TW_DEVICE tw_vec tw_even_lanes(tw_vec low, tw_vec high)
 #endif
 
 #define TW_PREFETCH(address, is_for_writing) __builtin_prefetch(address, is_for_writing)
+#define TW_PREFETCH_LATER(address) __builtin_prefetch(address, 0, 2) /* To the second level. */
 
 /* Stores fp32 at an aligned address, without first reading the cache line that it overwrites. */
 TW_DEVICE void tw_vec_stream(void *to, tw_vec vec)

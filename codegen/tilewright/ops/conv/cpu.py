@@ -1,4 +1,4 @@
-"""The CPU's algorithms: `blocked` for any product, and `channelwise` for depthwise."""
+"""What the CPU's products share; `blocked`, for any of them; and `channelwise`, for depthwise."""
 
 import math
 from collections.abc import Iterator
@@ -96,6 +96,8 @@ class Blocked(RegisterBlocked):
             rows, block = max(m, 1), (max(m, 1), 64, 1024)
         elif n <= lanes:
             block = (96, lanes, 256)
+        elif m * n >= 2**20 and min(m, n, problem.facts["k"]) >= 256:
+            block = (288, 256, 192)
         else:  # A small product is cut finer, to leave work for every thread.
             block = (192, 128, 256) if m * n >= 2**18 else (96, 64, 256)
         yield {"block_tile": block, "register_tile": (rows, lanes if n <= lanes else 2 * lanes)}

@@ -54,8 +54,13 @@ class Dots(CpuTiled):
 
     @rule
     def operands_lie_along_k(self, target: Target) -> Iterator[str]:
-        if self.problem.settings["layout"] != "rc" or self.dtype == "int8":
-            yield "it takes the layout rc, and no int8"
+        if self.problem.settings["layout"] != "rc":
+            yield "it takes the layout rc"
+
+    @rule
+    def type_is_no_integer(self, target: Target) -> Iterator[str]:
+        if self.dtype == "int8":
+            yield "its sums of int8 would not be exact"
 
     @rule
     def tile_fits_registers(self, target: Target) -> Iterator[str]:

@@ -11,8 +11,7 @@ from tilewright.ops.problem import Problem
 from tilewright.targets import Target
 
 POINTS, TAPS, OUTPUTS = 16, 9, 4  # Of a patch.
-# With fewer, the transforms cost what the products save.
-FEWEST_CHANNELS, FEWEST_PATCHES = 16, 30
+FEWEST_PATCHES = 30  # With fewer, transforming the weights costs what the products save.
 LEAST_USE = 0.7  # The share of the patches' outputs that exist.
 
 
@@ -38,16 +37,23 @@ class Winograd(RegisterBlocked):
     @classmethod
     def misfit(cls, problem: Problem, target: Target) -> str | None:
         facts, patches = problem.facts, _patches(problem)
-        if min(facts["group_channels"], facts["n"]) < FEWEST_CHANNELS:
-            return f"it needs {FEWEST_CHANNELS} channels and filters in a group"
+        if min(facts["group_channels"], facts["n"]) < lanes_of(target):
+            return "a group's channels or filters fill no register"
         if patches < FEWEST_PATCHES or facts["m"] < LEAST_USE * OUTPUTS * patches:
             return "the outputs fill too few patches of 2x2"
         return None
 
     @classmethod
     def guesses(cls, problem: Problem, target: Target) -> Iterator[dict[str, Knob]]:
-        rows = 12 if registers_of(target) == 32 else 6
-        yield {"block_tile": (48, 128, 64), "register_tile": (rows, 2 * lanes_of(target))}
+        facts, lanes = problem.facts, lanes_of(target)
+        is_narrow = facts["n"] <= lanes
+        rows = 12 if is_narrow or registers_of(target) == 32 else 6
+        filters = lanes if is_narrow else 32 if facts["n"] <= 32 else 128
+        step = next((each for each in (lanes, 32) if each >= facts["group_channels"]), 64)
+        yield {
+            "block_tile": (72, filters, step),
+            "register_tile": (rows, lanes if is_narrow else 2 * lanes),
+        }
 
     @property
     def job_tile(self) -> tuple[int, ...]:

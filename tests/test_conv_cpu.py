@@ -1,0 +1,55 @@
+"""What test_kernels.py leaves unsaid of the CPU's `winograd` and `dots`."""
+
+import numpy as np
+import pytest
+
+import tilewright
+from tilewright.config.shipped import shipped_candidates
+from tilewright.ops.problem import Problem
+from tilewright.targets import Target
+
+CONV = "op=conv dtype=fp32 layout=nhwc batch=2 channels=24 filters=40 size=13x14 window=3 pad=1"
+GEMM = "op=gemm dtype=fp32 layout=rc m=5 n=37 k=2100"
+
+
+@pytest.mark.parametrize(
+    ("text", "algorithm"),
+    [
+        (CONV, "winograd"),
+        (f"{CONV} op=conv_bwd_data", "winograd"),
+        (f"{CONV} size=33x33 dilation=6 pad=6", "winograd"),
+        (f"{CONV} dilation=12 pad=12", "blocked"),
+        (f"{CONV} batch=1 size=7x7", "blocked"),
+        (f"{CONV} channels=3", "blocked"),
+        (f"{CONV} stride=2", "blocked"),
+        (GEMM, "dots"),
+        (f"{GEMM} m=64", "blocked"),
+        (f"{GEMM} k=64", "blocked"),
+        (f"{GEMM} layout=rr", "blocked"),
+    ],
+)
+def test_each_kind_of_problem_gets_its_algorithm(text, algorithm):
+    kernel = next(shipped_candidates(Problem.parse(text), Target.named("cpu:avx2")))
+    assert kernel.algorithm == algorithm
+
+
+def integers(seed, *shape):
+    return np.random.default_rng(seed).integers(-3, 4, shape).astype(np.float32)
+
+
+@pytest.mark.parametrize("odd", [np.inf, -np.inf, np.nan, 2.0**126, -(2.0**30)])
+def test_an_extreme_input_reaches_only_its_own_windows(odd):
+    x, w = integers(0, 2, 13, 14, 24), integers(1, 40, 3, 3, 24)
+    x[1, 5:7, 5:7, 3] = odd
+    w[..., 3] = 0
+    w[::2, 1, 1, 3], w[1::2, 0, 2, 3] = 1, -2
+    padded = np.pad(x.astype(float), [(0, 0), (1, 1), (1, 1), (0, 0)])
+    windows = np.lib.stride_tricks.sliding_window_view(padded, (3, 3), axis=(1, 2))
+    expected = np.einsum("nhwcyx,fyxc->nfhw", windows, w.astype(float)).astype(np.float32)
+    y = tilewright.conv(x.transpose(0, 3, 1, 2), w.transpose(0, 3, 1, 2), pad=1)
+    np.testing.assert_allclose(y, expected, rtol=1e-5)
+
+
+def test_dots_over_several_steps_with_ragged_ends():
+    a, b = integers(0, 5, 2100), integers(1, 37, 2100)
+    np.testing.assert_array_equal(tilewright.gemm(a, b.T), a @ b.T)
