@@ -40,7 +40,9 @@ def test_the_census_has_every_kind_of_layer():
     assert sum(map(is_small_depthwise, problems)) > 150
 
 
-@pytest.mark.parametrize("name", TARGETS)
+@pytest.mark.parametrize(
+    "name", [pytest.param(x, marks=[pytest.mark.long] * ("cuda" in x)) for x in TARGETS]
+)
 def test_every_layer_gets_a_kernel_made_for_it(name):
     target = Target.named(name)
     for layer in all_layers():

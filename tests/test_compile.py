@@ -18,8 +18,8 @@ from tilewright.targets import chips_of
 from tilewright.toolchain import toolchain_for
 
 AMD = [f"hip:gfx{chip}" for chip in ("908", "90a", "942", "950", "1030", "1100", "1201")]
-OTHERS = ["cuda:sm_80", "cpu:avx512", "cpu:portable"]
-QUICK = ["hip:gfx942", "cuda:sm_90", "cpu:avx2", "sim"]
+OTHERS = ["cuda:sm_80", "cuda:sm_90", "cpu:avx512", "cpu:portable"]
+QUICK = ["cpu:avx2", "sim"]
 
 
 def source_of(kernels):
@@ -35,7 +35,7 @@ def suite():
 @pytest.mark.parametrize(
     "name",
     [
-        pytest.param(x, marks=[pytest.mark.long] * (x not in QUICK or "cuda" in x))
+        pytest.param(x, marks=[pytest.mark.long] * (x not in QUICK))
         for x in dict.fromkeys([*QUICK, *AMD, *OTHERS])
     ],
 )

@@ -209,6 +209,7 @@ def test_pad_is_not_hexadecimal():
 
 
 @pytest.mark.parametrize("target", ["cuda:sm_90", "hip:gfx942", "cpu:avx2", "cpu:portable"])
+@pytest.mark.long
 def test_shipped_spaces_serve_the_suite(target):
     configs = [load_config(path) for path in files("configs/problems/*.yaml")]
     for job in expand(configs, Target.named(target)).jobs:

@@ -113,6 +113,7 @@ def test_mixed_types():
         tilewright.gemm(integers(2, 3), integers(3, 2, dtype=np.float16))
 
 
+@pytest.mark.long
 def test_peers_agree():
     module("torch")
     config = write("""\
@@ -172,6 +173,7 @@ def test_fused_activation_and_its_gradient(activation, device):
     torch.testing.assert_close(*results, rtol=1e-4, atol=1e-4)
 
 
+@pytest.mark.long
 def test_opcheck(device):
     torch = module("torch")
     x, w, bias, a, b = (

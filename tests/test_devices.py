@@ -45,6 +45,7 @@ def rocm(monkeypatch):
         ({"ROCR": "1,2,3", "CUDA": "1,2"}, {"2", "3"}),
     ],
 )
+@pytest.mark.long
 def test_tuning_keeps_to_the_gpus_that_a_job_was_given(rocm, lists, allowed):
     tilewright(*TUNE, "hip:gfx90a", **{f"{k}_VISIBLE_DEVICES": v for k, v in lists.items()})
     assert used()

@@ -57,6 +57,7 @@ FAMILIES = {
 
 
 @pytest.mark.parametrize("chip", FAULTS)
+@pytest.mark.long
 def test_a_planted_fault_fails_where_the_kernel_passes(chip):
     target, sound = runnable(f"sim:{chip}"), render(kernel_from_entry(SMALL, ENTRY))
     # The headers' own include guards keep their second, sound copies out.

@@ -142,6 +142,7 @@ BODIES = {
 
 
 @pytest.mark.parametrize("base", BODIES)
+@pytest.mark.long
 def test_each_base_gives_a_right_kernel_from_a_few_lines(base):
     folder = algorithm_in("own", base, *BODIES[base])
     assert set(checked(folder, runnable("cpu"), runnable("sim")).values()) == {"passed"}

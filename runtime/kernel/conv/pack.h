@@ -208,14 +208,14 @@ TW_DEVICE void tw_prefetch_filter(const tw_product_args *args, int group, int fi
     if (args->weight_channel_pitch != 1 || filter >= args->n || first_k >= args->k)
         return;
     const int start = tw_weight_origin(args, group) + filter * args->filter_pitch + first_k;
-    for (int k = 0; k < tw_min(depth, args->k - first_k); k += 64 / TW_BYTES_OF(args->dtype))
+    for (int64_t k = 0; k < tw_min(depth, args->k - first_k); k += 64 / TW_BYTES_OF(args->dtype))
         TW_PREFETCH_LATER(tw_element_at(args->dtype, args->weights, start + k));
 }
 
 /* For a result that exists. A store would have to wait for the line. */
 TW_DEVICE void tw_prefetch_output(const tw_sink *sink, int row, int column)
 {
-    const int offset = tw_run_at(sink, row, column, 1).offset;
+    const int64_t offset = tw_run_at(sink, row, column, 1).offset;
     TW_PREFETCH(tw_element_at(sink->epilogue.dtype, sink->base, offset), 1);
 }
 
