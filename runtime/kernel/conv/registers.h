@@ -22,4 +22,12 @@ TW_DEVICE void tw_add_terms(tw_real *tile, int height, int vectors, const float 
         }
 }
 
+/* Where a task really starts, if a schedule cut `all` rows into blocks and gave it `first`. Tasks
+ * are of one size, as nearly as tiles of `height` rows allow, so that threads finish together. */
+TW_DEVICE int tw_even_start(int first, int all, int block, int height)
+{
+    const int64_t tiles = tw_ceil_div(all, height);
+    return tw_min((int)(tiles * (first / block) / tw_ceil_div(all, block)) * height, all);
+}
+
 #endif

@@ -27,6 +27,14 @@ def registers_of(target: Target) -> int:
     return 32 if target.chip == "avx512" else 16
 
 
+def full_register_tile(problem: Problem, target: Target) -> tuple[int, int]:
+    """Two registers of filters, unless one holds them all, by the rows that then fit."""
+    lanes = lanes_of(target)
+    if problem.facts["n"] <= lanes:
+        return 12, lanes
+    return 12 if registers_of(target) == 32 else 6, 2 * lanes
+
+
 @dataclass(frozen=True, eq=False)
 class CpuKernel(ConvKernel):
     platforms = ("cpu",)
@@ -66,6 +74,14 @@ class CpuTiled(CpuKernel):
 
 
 @dataclass(frozen=True, eq=False)
+class OfFloats(CpuTiled):
+    @rule
+    def type_is_no_integer(self, target: Target) -> Iterator[str]:
+        if self.dtype == "int8":
+            yield "its sums of int8 would not be exact"
+
+
+@dataclass(frozen=True, eq=False)
 class RegisterBlocked(CpuTiled):
     """A register holds the sums of neighbouring filters."""
 
@@ -90,7 +106,7 @@ class Blocked(RegisterBlocked):
     def guesses(cls, problem: Problem, target: Target) -> Iterator[dict[str, Knob]]:
         """Tiles come in few sizes, so that problems share their kernels."""
         m, n, lanes = problem.facts["m"], problem.facts["n"], lanes_of(target)
-        most = 12 if n <= lanes or registers_of(target) == 32 else 6
+        most, filters = full_register_tile(problem, target)
         rows = next((each for each in (most, 6) if each < 2 * m), 3)
         if m <= 2:  # Only the weights' way from memory counts, so they are read in long runs.
             rows, block = max(m, 1), (max(m, 1), 64, 1024)
@@ -100,7 +116,7 @@ class Blocked(RegisterBlocked):
             block = (288, 256, 192)
         else:  # A small product is cut finer, to leave work for every thread.
             block = (192, 128, 256) if m * n >= 2**18 else (96, 64, 256)
-        yield {"block_tile": block, "register_tile": (rows, lanes if n <= lanes else 2 * lanes)}
+        yield {"block_tile": block, "register_tile": (rows, filters)}
 
     @property
     def packed_tile(self) -> tuple[int, int]:
@@ -152,13 +168,12 @@ class BlockedWeights(Blocked):
     @classmethod
     def guesses(cls, problem: Problem, target: Target) -> Iterator[dict[str, Knob]]:
         facts, lanes = problem.facts, lanes_of(target)
-        rows = 12 if facts["n"] <= lanes or registers_of(target) == 32 else 6
         m, n = 96 if facts["m"] <= 96 else 192, lanes if facts["n"] <= lanes else 128
         jobs = math.ceil(facts["m"] / m) * math.ceil(facts["n"] / n) * facts["groups"]
         most = min(2 * ENOUGH_JOBS // jobs, facts["k"] // SHORTEST_SHARE)
         yield {
             "block_tile": (m, n, 128),
-            "register_tile": (rows, min(n, 2 * lanes)),
+            "register_tile": full_register_tile(problem, target),
             "split_k": max((each for each in (2, 4, 16, 64) if each <= most), default=1),
         }
 

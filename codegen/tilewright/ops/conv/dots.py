@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tilewright.ops.constants import constant
-from tilewright.ops.conv.cpu import CpuTiled, lanes_of, registers_of
+from tilewright.ops.conv.cpu import OfFloats, lanes_of, registers_of
 from tilewright.ops.kernel import Knob, Specialization, Tile, knob, rule
 from tilewright.ops.problem import Need, Problem, Relation
 from tilewright.targets import Target
@@ -16,7 +16,7 @@ FEWEST_TERMS = 256  # With fewer, adding up the lanes costs too much.
 
 
 @dataclass(frozen=True, eq=False)
-class Dots(CpuTiled):
+class Dots(OfFloats):
     op = "gemm"
     algorithm = "dots"
     specializations = (Specialization.NONE, Specialization.SHAPE)
@@ -56,11 +56,6 @@ class Dots(CpuTiled):
     def operands_lie_along_k(self, target: Target) -> Iterator[str]:
         if self.problem.settings["layout"] != "rc":
             yield "it takes the layout rc"
-
-    @rule
-    def type_is_no_integer(self, target: Target) -> Iterator[str]:
-        if self.dtype == "int8":
-            yield "its sums of int8 would not be exact"
 
     @rule
     def tile_fits_registers(self, target: Target) -> Iterator[str]:

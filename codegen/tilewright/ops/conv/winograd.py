@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from tilewright.ops.axes import Axis, axes_of
 from tilewright.ops.constants import Fields
-from tilewright.ops.conv.cpu import RegisterBlocked, lanes_of, registers_of
+from tilewright.ops.conv.cpu import OfFloats, RegisterBlocked, full_register_tile, lanes_of
 from tilewright.ops.kernel import Knob, Specialization, Tile, knob, rule
 from tilewright.ops.problem import Problem
 from tilewright.targets import Target
@@ -27,7 +27,7 @@ def _patches(problem: Problem) -> int:
 
 
 @dataclass(frozen=True, eq=False)
-class Winograd(RegisterBlocked):
+class Winograd(OfFloats, RegisterBlocked):
     algorithm = "winograd"
     specializations = (Specialization.WINDOW, Specialization.SHAPE)
 
@@ -46,13 +46,11 @@ class Winograd(RegisterBlocked):
     @classmethod
     def guesses(cls, problem: Problem, target: Target) -> Iterator[dict[str, Knob]]:
         facts, lanes = problem.facts, lanes_of(target)
-        is_narrow = facts["n"] <= lanes
-        rows = 12 if is_narrow or registers_of(target) == 32 else 6
-        filters = lanes if is_narrow else 32 if facts["n"] <= 32 else 128
+        filters = next((each for each in (lanes, 32) if each >= facts["n"]), 128)
         step = next((each for each in (lanes, 32) if each >= facts["group_channels"]), 64)
         yield {
             "block_tile": (72, filters, step),
-            "register_tile": (rows, lanes if is_narrow else 2 * lanes),
+            "register_tile": full_register_tile(problem, target),
         }
 
     @property
@@ -73,11 +71,6 @@ class Winograd(RegisterBlocked):
     def window_is_3x3(self, target: Target) -> Iterator[str]:
         if any((axis.window, axis.stride) != (3, 1) for axis in self.axes[1:]):
             yield "it takes a window of 3 and a stride of 1 along H and W"
-
-    @rule
-    def type_has_fractions(self, target: Target) -> Iterator[str]:
-        if self.dtype == "int8":
-            yield "its sums of int8 would not be exact"
 
     @rule
     def step_fills_registers(self, target: Target) -> Iterator[str]:
