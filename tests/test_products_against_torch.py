@@ -2,6 +2,7 @@
 
 import pytest
 
+from cases import answers
 from drawn import SCALE, SEED, algorithms_for
 from support import module, runnable
 from tilewright.arrays import plans
@@ -53,6 +54,29 @@ def test_every_algorithm(name, op):
         products.assert_rounded(
             result, products.expected(kernel.problem, operands.arrays), kernel.name
         )
+
+
+def memory_of(array, tensor):
+    memory = torch.zeros(tensor.bytes // array.itemsize, dtype=torch.float64)
+    memory.as_strided(tensor.shape, tensor.strides).copy_(array)
+    return memory
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("op", ["conv_bwd_data", "conv_bwd_weight", "conv_transpose"])
+def test_every_algorithm_on_the_simulator(op):
+    target = runnable("sim:gfx942")
+    algorithms = [x for x in algorithms_for(target.platform, target.chip) if x.op == op]
+    kernels = [k for x in algorithms[1:] for k in draw_kernels(x, target, 2 * SCALE, SEED)]
+    inputs = [arrays_for(kernel.problem) for kernel in kernels]
+    jobs = [(kernel, f"inputs{i}") for i, kernel in enumerate(kernels)]
+    for (kernel, path), arrays in zip(jobs, inputs, strict=True):
+        torch.cat(list(map(memory_of, arrays, kernel.problem.inputs))).numpy().tofile(path)
+    for kernel, arrays, (_, *memory) in zip(kernels, inputs, answers(target, jobs), strict=True):
+        (output,) = kernel.problem.outputs
+        result = torch.tensor(memory).as_strided(output.shape, output.strides)
+        exact = products.expected(kernel.problem, arrays)
+        products.assert_rounded(result.to(products.dtype_of(output)), exact, kernel.name)
 
 
 @pytest.mark.parametrize("op", ["conv_bwd_data", "conv_bwd_weight", "conv_transpose"])

@@ -1,5 +1,5 @@
 /* Runs kernels on given numbers, on any target. For each MODULE KERNEL PROBLEM INPUT of its
- * arguments it prints a line: the bytes of the workspace, and then every element of every output.
+ * arguments it prints a line: the bytes of the workspace, and then the memory of every output.
  * INPUT is a file of doubles, with one input after another, or "-" to ask for the workspace alone.
  */
 #include "buffers.h"
@@ -31,8 +31,11 @@ static tw_status upload_file(tw_arena *arena, const char *path, const tw_task *t
     if (!file)
         return tw_fail(TW_INVALID_ARGUMENT, "%s cannot be read", path);
     tw_status status = TW_OK;
-    for (int k = 0; k < task->input_count && status == TW_OK; ++k)
-        status = upload_next(arena, file, &task->inputs[k], &buffers->inputs[k]);
+    for (int k = 0; k < task->input_count && status == TW_OK; ++k) {
+        const void *input = NULL;
+        status = upload_next(arena, file, &task->inputs[k], &input);
+        tw_set_input(buffers, k, input);
+    }
     fclose(file);
     return status;
 }
@@ -49,7 +52,7 @@ static tw_status run(tw_arena *arena, const tw_kernel *kernel, const tw_task *ta
         TW_TRY(tw_device_set(buffers.outputs[k], 0x5b, (size_t)task->outputs[k].bytes));
     TW_TRY(tw_enqueue(kernel, task, &buffers));
     for (int k = 0; k < task->output_count; ++k)
-        for (int64_t i = 0; i < tw_tensor_elements(&task->outputs[k]); ++i) {
+        for (int64_t i = 0; i < tw_tensor_span(&task->outputs[k]); ++i) {
             double number = 0;
             TW_TRY(tw_download_number(buffers.outputs[k], task->outputs[k].dtype, i, &number));
             printf(" %.17g", number);
