@@ -1,6 +1,10 @@
 # What is tried on the CPU for a backward problem that names no kernels. See pool.gpu.yaml.
 op: pool_bwd
 kernels:
+  - {algorithm: gather, specialize: [window, shape]}
+  - {algorithm: gather, registers: [4, 8], specialize: shape}
+  - {algorithm: shares, specialize: [window, shape]}
+  - {algorithm: shares, block: [1, 16], line: [1024, 16384], specialize: shape}
   - {algorithm: lines, specialize: [window, shape]}
   - {algorithm: lines, block: [1, 16], line: [1024, 4096, 16384], specialize: shape}
   - {algorithm: direct, specialize: [window, shape]}

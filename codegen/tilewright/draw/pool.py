@@ -4,6 +4,7 @@ from random import Random
 
 from tilewright.draw.choices import Choices, Settings
 from tilewright.ops.kernel import Kernel, Tile
+from tilewright.ops.pool.lines import ByRows
 
 KNOBS = {
     "block": [32, 64, 128, 256],
@@ -11,6 +12,7 @@ KNOBS = {
     "share": [1, 2, 8, 32, 64, 128],
     "slice": [1, 2, 4],
     "line": [16, 64, 4096],
+    "registers": [1, 2, 3, 8],
     "grid": [1, 8, 40],
     "unroll": [1, 2, 3],
     "team": [1, 8, 64, 128],
@@ -76,6 +78,16 @@ def make_windows_wide(rng: Random, settings: Settings) -> None:
     settings["dilation"][-2:] = [1] * len(settings["dilation"][-2:])
 
 
+def make_windows_overlap(rng: Random, settings: Settings) -> None:
+    """Along H and W, so that neighbouring outputs share most of their taps."""
+    for axis in range(-min(len(settings["size"]), 2), 0):
+        growth = rng.choice([0, 4, 8])
+        settings["window"][axis] += growth
+        settings["size"][axis] += growth + rng.choice([0, 5])
+        settings["stride"][axis], settings["dilation"][axis] = rng.choice([1, 1, 2]), 1
+    settings["channels"] = rng.choice([3, 16, 19])
+
+
 def make_global(rng: Random, settings: Settings) -> None:
     settings["size"][-1] += rng.choice([0, 0, 13, 300])
     for key in (
@@ -95,8 +107,8 @@ def draw(rng: Random, algorithm: type[Kernel]) -> tuple[Settings, Choices]:
     tile = tuple(rng.choice(TILE_FACTORS) for _ in range(rng.randint(1, 3)))
     knobs = algorithm.knob_types().items()
     choices: Choices = {name: [tile] if kind == Tile else KNOBS[name] for name, kind in knobs}
-    if algorithm.algorithm == "lines":  # Its block counts rows, and its vectors run along them.
-        choices["block"], tile = [1, 2, 5], (*tile[:-1], rng.choice([1, 8, 16]))
+    if issubclass(algorithm, ByRows):  # Its block counts rows, and its vectors run along them.
+        choices["block"], tile = [1, 2, 5, 40], (*tile[:-1], rng.choice([1, 8, 16]))
     if algorithm.algorithm == "row":
         choices["vector"] = [1, 2, 2, 4, 4, 4, 8, 8, 8, 16]
         tile = (*(min(x, 5 - len(tile)) for x in tile[:-1]), rng.choice([1, 2, 4, 8]))
@@ -110,6 +122,10 @@ def draw(rng: Random, algorithm: type[Kernel]) -> tuple[Settings, Choices]:
         make_windows_large(rng, settings)
     if algorithm.algorithm == "sliding" and "window" in settings:
         make_windows_wide(rng, settings)
+    if issubclass(algorithm, ByRows) and "window" in settings and rng.random() < 0.5:
+        make_windows_overlap(rng, settings)
+    if algorithm.algorithm == "gather":
+        settings["channels"] = rng.choice([16, 19, 24, 67])
     if algorithm.algorithm.startswith("global"):
         make_global(rng, settings)
     return settings, choices

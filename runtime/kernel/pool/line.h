@@ -111,7 +111,7 @@ typedef struct tw_rows {
     const char *starts[TW_MOST_ROWS];
     int count, length;
     float *line;
-    bool line_is_set;
+    const float *held; /* NULL, or what was folded before: the line itself, or another. */
     const void *input_end;
     float *carried; /* NULL, or a second line as the tally of a long sum, */
     int terms;      /* and the rows that were folded. */
@@ -124,7 +124,7 @@ TW_DEVICE tw_rows tw_rows_into(float *line, int length, const void *input_end, f
     return rows;
 }
 
-TW_DEVICE void tw_rows_fold_exactly(tw_fold fold, tw_rows rows, int count, bool line_is_set)
+TW_DEVICE void tw_rows_fold_exactly(tw_fold fold, tw_rows rows, int count, bool is_held)
 {
     const tw_format floats = tw_line_format(fold);
     const int lanes = tw_format_lanes(fold);
@@ -138,8 +138,8 @@ TW_DEVICE void tw_rows_fold_exactly(tw_fold fold, tw_rows rows, int count, bool 
             if (r < count && r > 0)
                 state = tw_line_join(fold, state, tw_vec_load(fold, rows.starts[r] + i * size));
         }
-        if (line_is_set)
-            state = tw_line_join(fold, state, tw_vec_load(floats, rows.line + i));
+        if (is_held)
+            state = tw_line_join(fold, state, tw_vec_load(floats, rows.held + i));
         tw_vec_store(floats, rows.line + i, state);
     }
     if (i == (size_t)rows.length)
@@ -150,8 +150,8 @@ TW_DEVICE void tw_rows_fold_exactly(tw_fold fold, tw_rows rows, int count, bool 
         if (r < count)
             state = tw_line_join(fold, state,
                                  tw_load_before(fold, rows.starts[r] + i * size, rows.input_end));
-    if (line_is_set)
-        state = tw_line_join(fold, state, tw_vec_load(floats, rows.line + i));
+    if (is_held)
+        state = tw_line_join(fold, state, tw_vec_load(floats, rows.held + i));
     tw_vec_store(floats, rows.line + i, state);
 }
 
@@ -170,13 +170,13 @@ static __attribute__((noinline, unused)) void tw_rows_carry(float *line, float *
 
 /* Folds the waiting rows, at most `most`, into the line. May write up to a vector past its length.
  * Each count gets a loop of its own, in which the rows are registers. */
-TW_DEVICE void tw_rows_fold(tw_fold fold, tw_rows *rows, int most, bool may_be_set, bool is_last)
+TW_DEVICE void tw_rows_fold(tw_fold fold, tw_rows *rows, int most, bool may_be_held, bool is_last)
 {
     TW_UNROLL
     for (int count = 1; count <= TW_MOST_ROWS; ++count)
         if (count <= most && count == rows->count)
-            tw_rows_fold_exactly(fold, *rows, count, may_be_set && rows->line_is_set);
-    rows->line_is_set |= rows->count > 0;
+            tw_rows_fold_exactly(fold, *rows, count, may_be_held && rows->held);
+    rows->held = rows->count ? rows->line : rows->held;
     const int runs = rows->terms / TW_LONGEST_SUM;
     rows->terms += rows->count;
     if (rows->carried && (is_last ? runs > 0 : rows->terms / TW_LONGEST_SUM > runs))

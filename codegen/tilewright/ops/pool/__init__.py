@@ -3,7 +3,8 @@
 import functools
 
 from tilewright.ops.kernel import Operator
-from tilewright.ops.pool.backward import DirectBackward, GenericBackward, LinesBackward
+from tilewright.ops.pool.backward import DirectBackward, GenericBackward
+from tilewright.ops.pool.backward_lines import Gather, LinesBackward, Shares
 from tilewright.ops.pool.base import TRAITS, Generic, small_problem
 from tilewright.ops.pool.direct import Direct
 from tilewright.ops.pool.lines import Lines
@@ -20,7 +21,7 @@ FORWARD = Operator(
 )
 BACKWARD = Operator(
     "pool_bwd",
-    (GenericBackward, DirectBackward, LinesBackward),
+    (GenericBackward, DirectBackward, LinesBackward, Shares, Gather),
     {trait: usual for trait, usual in TRAITS.items() if trait != "propagate_nan"},
     functools.partial(small_problem, "pool_bwd"),
 )

@@ -17,7 +17,6 @@ from tilewright.ops.pool.base import (
 )
 from tilewright.ops.pool.direct import HEAVY_OVERLAP
 from tilewright.ops.pool.kinds import LONGEST_TILE, MOST_UNROLLED_LOADS, AcrossChannels, Tiled
-from tilewright.ops.pool.lines import ByLines
 from tilewright.ops.problem import Need, Problem, Relation
 from tilewright.targets import Target
 
@@ -39,30 +38,6 @@ class Backward(PoolKernel):
         yield from super().needs()
         if self.index != "tensor":  # That has this need already.
             yield Need("input_items", Relation.AT_MOST, INT32_MAX)
-
-
-@dataclass(frozen=True, eq=False)
-class LinesBackward(Backward, ByLines):
-    def needs(self) -> Iterator[Need]:
-        yield Need("pixel", Relation.AT_MOST, self.line)
-        yield from super().needs()
-
-    def example_channels(self) -> int:
-        return min(super().example_channels(), self.line)
-
-    @property
-    def is_unrolled(self) -> bool:
-        return self.knows_window and self.axes[2].window <= 16
-
-    @property
-    def indices_point_into_line(self) -> bool:
-        """Then a winner's place is an address, and no tap has to be compared with it."""
-        return self.index == "plane" and not self.is_channels_last
-
-    @advice
-    def sums_are_short(self, target: Target) -> Iterator[str]:
-        if (overlap := overlap_of(self.problem)) > LIMITS["LONGEST_SUM"]:
-            yield f"a line's sums of {overlap:.0f} gradients drift in fp32"
 
 
 @dataclass(frozen=True, eq=False)

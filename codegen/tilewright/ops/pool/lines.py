@@ -7,41 +7,49 @@ from dataclasses import dataclass
 from tilewright.limits import LIMITS
 from tilewright.ops.axes import axes_of
 from tilewright.ops.constants import constant
-from tilewright.ops.kernel import Knob, Specialization, advice, knob, rule
-from tilewright.ops.pool.base import PoolKernel
+from tilewright.ops.kernel import Knob, advice, knob, rule
+from tilewright.ops.pool.base import EXAMPLE_CHANNELS, PoolKernel, overlap_of
 from tilewright.ops.problem import Need, Problem, Relation
 from tilewright.targets import Target
 
 MOST_ROWS = LIMITS["MOST_ROWS"]
 LONGEST_LINE = 2**16  # It lies on a thread's stack.
 FIRST_LEVEL_LINE = 4096  # Half of a first-level cache.
+PREFETCHED_LINE = 512  # As long as what is on its way from memory.
+MOST_STREAMED_OVERLAP = 9
+MOST_SHARING_COLUMNS = 7  # Their results stay in registers.
+WIDEST_SHARED_WINDOW = 64  # Its taps are unrolled.
+
+
+def _sharing_rows(problem: Problem) -> int:
+    """The number that takes the fewest loads and stores for each."""
+    depth, height, _ = axes_of(problem)
+    is_long = depth.window * height.window > LIMITS["LONGEST_SUM"]
+    if problem.facts["adaptive"] or height.dilation > 1 or is_long:
+        return 1
+
+    def accesses(rows: int) -> int:
+        return rows + 2 * math.ceil(rows / MOST_ROWS)
+
+    def cost(sharing: int) -> float:
+        own = (sharing - 1) * height.stride
+        common = accesses(depth.window * (height.window - own)) / sharing
+        return common + accesses(depth.window * own)
+
+    return min(range(1, math.ceil(height.window / height.stride) + 1), key=cost)
 
 
 @dataclass(frozen=True, eq=False)
-class ByLines(PoolKernel):
-    """Either direction."""
+class ByRows(PoolKernel):
+    """For the CPU, in either direction: a task makes whole rows of the result."""
 
-    algorithm = "lines"
     platforms = ("cpu",)
 
     block: int = knob("Rows that a core takes at a time.")
-    line: int = knob("Floats in the line that rows are folded into.")
 
     @property
     def threads(self) -> int:
         return 1
-
-    @classmethod
-    def guesses(cls, problem: Problem, target: Target) -> Iterator[dict[str, Knob]]:
-        facts = problem.facts
-        line = FIRST_LEVEL_LINE
-        while line < min(4 * facts["window_run"], LONGEST_LINE):  # Bands repeat their overlap.
-            line *= 4
-        depth, height, width = axes_of(problem)
-        is_short = width.size * facts["pixel"] < FIRST_LEVEL_LINE
-        is_plenty = facts["images"] * depth.output * height.output >= 4096
-        block = 16 if is_short and is_plenty else 1
-        yield {"block": block, "line": line, "vector": target.widest_vector(4)}
 
     @property
     def needs_dense_input(self) -> bool:
@@ -49,8 +57,39 @@ class ByLines(PoolKernel):
 
     @rule
     def vector_is_a_register(self, target: Target) -> Iterator[str]:
-        if self.vector != target.widest_vector(4):
-            yield f"vector is {self.vector}, but lines fills registers of {target.widest_vector(4)}"
+        if self.vector != (lanes := target.widest_vector(4)):
+            yield f"vector is {self.vector}, but {self.algorithm} fills registers of {lanes}"
+
+
+@dataclass(frozen=True, eq=False)
+class ByLines(ByRows):
+    algorithm = "lines"
+
+    line: int = knob("Floats in the line that rows are folded into.")
+
+    @classmethod
+    def likely_line(cls, problem: Problem) -> int:
+        line = FIRST_LEVEL_LINE
+        # Bands repeat their overlap.
+        while line < min(4 * problem.facts["window_run"], LONGEST_LINE):
+            line *= 4
+        return line
+
+    @classmethod
+    def likely_block(cls, problem: Problem) -> int:
+        facts, (depth, height, width) = problem.facts, axes_of(problem)
+        is_short = width.size * facts["pixel"] < FIRST_LEVEL_LINE
+        return 16 if is_short and facts["images"] * depth.output * height.output >= 4096 else 1
+
+    @classmethod
+    def guesses(cls, problem: Problem, target: Target) -> Iterator[dict[str, Knob]]:
+        block, line = cls.likely_block(problem), cls.likely_line(problem)
+        yield {"block": block, "line": line, "vector": target.widest_vector(4)}
+
+    def channels_under_a_window(self) -> int:
+        """For an example of a kernel that needs a window's run in its line."""
+        known = self.axes[2].extent if self.knows_window else 16
+        return min(EXAMPLE_CHANNELS, max(1, self.line // known))
 
     @rule
     def line_fits_stack(self, target: Target) -> Iterator[str]:
@@ -59,7 +98,7 @@ class ByLines(PoolKernel):
 
     @advice
     def every_core_has_rows(self, target: Target) -> Iterator[str]:
-        if self.block > 1 and self.default_knobs(self.problem, target)["block"] == 1:
+        if self.block > 1 and self.likely_block(self.problem) == 1:
             yield "rows this long, or this few, need no grouping"
 
     @advice
@@ -78,13 +117,50 @@ class Lines(ByLines):
         yield from super().needs()
 
     def example_channels(self) -> int:
-        if self.specialize == Specialization.NONE or self.is_adaptive:
-            return min(super().example_channels(), self.line // 16)
-        return min(super().example_channels(), max(1, self.line // self.axes[2].extent))
+        return self.channels_under_a_window()
+
+    @classmethod
+    def likely_line(cls, problem: Problem) -> int:
+        """Bands repeat their overlap, but short ones let loads and stores overlap in time."""
+        width = axes_of(problem)[2]
+        wanted = (8 if width.extent > width.stride else 4) * problem.facts["window_run"]
+        return min(max(1 << (wanted - 1).bit_length(), PREFETCHED_LINE), LONGEST_LINE)
+
+    @classmethod
+    def likely_block(cls, problem: Problem) -> int:
+        rows = _sharing_rows(problem)
+        return rows * math.ceil(super().likely_block(problem) / rows)
+
+    @constant
+    def sharing_rows(self) -> int:
+        """Output rows that fold the input rows under all of them only once."""
+        return min(_sharing_rows(self.problem), self.block) if self.knows_window else 1
+
+    @constant
+    def sharing_columns(self) -> int:
+        """Likewise along the line."""
+        width = self.axes[2]
+        overlaps = width.dilation == 1 and 4 * width.stride < width.window <= WIDEST_SHARED_WINDOW
+        shares = overlaps and self.knows_window and self.is_channels_last
+        return min(width.window, MOST_SHARING_COLUMNS) if shares else 1
+
+    @constant
+    def shared_span(self) -> int:
+        """The columns under them."""
+        width, others = self.axes[2], self.sharing_columns - 1
+        return others * width.stride + width.window if others else 1
+
+    @constant
+    def may_stream(self) -> bool:
+        """Where there is much to fold, a store that is prefetched waits less."""
+        is_heavy = self.knows_window and overlap_of(self.problem) > MOST_STREAMED_OVERLAP
+        is_in_order = self.sharing_columns == 1 and not self.has_output_view
+        return is_in_order and not is_heavy and not self.has_outputs_in_lanes
 
     @constant
     def takes_several_passes(self) -> bool:
-        return not self.knows_window or self.axes[0].window * self.axes[1].window > MOST_ROWS
+        rows = self.axes[0].window * self.axes[1].window
+        return not self.knows_window or rows > MOST_ROWS or self.sharing_rows > 1
 
     @constant
     def rows_at_once(self) -> int:
