@@ -9,6 +9,7 @@ import pytest
 
 from support import SMALL_CONFIG, json_lines, tilewright, write
 from tilewright import cache
+from tilewright.compiler.modules import LARGEST_BATCH, batch_sizes
 from tilewright.errors import MachineError
 
 DAY = 24 * 3600
@@ -90,3 +91,19 @@ def test_what_has_lain_unused_the_longest_is_pruned(folder, monkeypatch):
     os.utime(folder / ".pruned", (0, 0))
     entry("g")
     assert [path.exists() for path in every] == [False, False, False, True, True, True]
+
+
+@pytest.mark.parametrize("cores", [1, 2, 16])
+@pytest.mark.parametrize("hurries_first", [False, True])
+def test_batches_hold_every_kernel_once(cores, hurries_first):
+    for count in range(900):
+        sizes = batch_sizes(count, cores, hurries_first=hurries_first)
+        assert sum(sizes) == count
+        assert all(0 < size <= LARGEST_BATCH for size in sizes)
+        assert len(sizes) == count or len(sizes) % cores == 0
+
+
+def test_a_large_sweep_starts_with_small_batches():
+    assert batch_sizes(400, 16, hurries_first=True) == [6] * 16 + [19] * 16
+    assert batch_sizes(400, 16, hurries_first=False) == [25] * 16
+    assert batch_sizes(64, 16, hurries_first=True) == [4] * 16

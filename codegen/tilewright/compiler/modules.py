@@ -6,6 +6,7 @@ batches. The cache still knows each kernel alone: its entry is a link to the bat
 
 import ctypes
 import functools
+import itertools
 import math
 import threading
 import time
@@ -21,10 +22,22 @@ from tilewright.errors import MachineError
 from tilewright.jobs import Pool
 from tilewright.toolchain import CORES, CompileError, Toolchain, headers_digest
 
-LARGEST_BATCH = 25
+FIRST_BATCH, LARGEST_BATCH = 6, 25
 _MODULE_FRAME = ("templates/module.c.j2", "benchmark/watch.h", "benchmark/main_launch.h")
 
 Compiled = dict[str, Path | CompileError]
+
+
+def batch_sizes(count: int, cores: int, *, hurries_first: bool) -> list[int]:
+    """Even ones that keep every core busy to the end.
+
+    With `hurries_first`, a round of small ones gives a device work while the rest compile. That
+    costs each core another start of the compiler, so there must be many kernels.
+    """
+    first = [FIRST_BATCH] * cores if hurries_first and count >= 3 * FIRST_BATCH * cores else []
+    rest = count - sum(first)
+    batches = min(rest, cores * math.ceil(rest / (cores * LARGEST_BATCH)))
+    return first + [(rest + i) // batches for i in range(batches)]
 
 
 def build_plan_library(toolchain: Toolchain) -> Path:
@@ -90,7 +103,7 @@ class ModuleBuilder:
         """Drops what is not compiled yet, and takes no more."""
         self._pool.cancel()
 
-    def start(self, headers: Iterable[Header]) -> None:
+    def start(self, headers: Iterable[Header], *, hurries_first: bool = False) -> None:
         """Begins to compile those that are not in the cache, roughly in this order."""
         with self._lock:
             # Kernels of one name cannot share a batch. A second is compiled when asked for.
@@ -99,11 +112,9 @@ class ModuleBuilder:
                 for header in headers
                 if header.digest not in self._batches and not self._cached_module(header)
             }
-            missing = list(wanted.values())
-            batch_count = CORES * math.ceil(len(missing) / (CORES * LARGEST_BATCH))
-            size = math.ceil(len(missing) / batch_count) if missing else 1
-            for first in range(0, len(missing), size):
-                self._submit(missing[first : first + size])
+            missing = iter(wanted.values())
+            for size in batch_sizes(len(wanted), CORES, hurries_first=hurries_first):
+                self._submit(list(itertools.islice(missing, size)))
 
     def _submit(self, batch: Sequence[Header]) -> None:
         future = self._pool.submit(self._compile, batch)

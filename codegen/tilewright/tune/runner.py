@@ -83,22 +83,25 @@ class LocalRunner:
         self.setup = setup_of(target, device)
         self._target = target
         self._builder = builder
+        # On the CPU, compilers would disturb the times.
+        self._times_while_compiling = target.platform in GPU_PLATFORMS
         self._worker = Worker(functools.partial(_worker_program, target), environment, timeout)
 
     def expect(self, headers: Sequence[Header]) -> None:
-        self._builder.start(headers)
+        self._builder.start(headers, hurries_first=self._times_while_compiling)
 
     def compile(self, headers: Sequence[Header], seconds: float | None) -> None:
         started = time.monotonic()
-        self._builder.start(headers)
+        self.expect(headers)
         # Also a test of the toolchain: if that is broken, no kernel must take the blame.
         _worker_program(self._target)
-        if self._target.platform not in GPU_PLATFORMS:  # Compilers would disturb the times.
+        if not self._times_while_compiling:
             self._builder.wait(seconds and max(seconds - (time.monotonic() - started), 0))
 
     def screen(
         self, problem: str, header: Header, too_slow_us: float, seconds: float | None
     ) -> Measurement:
+        self._worker.prepare(problem, {})  # While the kernel may still be compiling.
         try:
             module = self._builder.module_of(header, seconds)
             timing, usage = self._worker.try_kernel(problem, header.name, module, too_slow_us)

@@ -65,7 +65,7 @@ class Worker:
         self, problem: str, name: str, module: Path, too_slow_us: float
     ) -> tuple[Timing, Usage] | tuple[None, None]:
         """Checks a kernel, and then times it unless it is simulated."""
-        self._prepare(problem, {name: module})
+        self.prepare(problem, {name: module})
         if not (answer := self._ask(f"try {name} {too_slow_us}", self._allowance)):
             return None, None
         time_us, spread, usage = answer.split(maxsplit=2)
@@ -73,12 +73,13 @@ class Worker:
 
     def race(self, problem: str, modules: Mapping[str, Path]) -> list[Timing]:
         """Times the named kernels and the floor, shuffled and interleaved."""
-        self._prepare(problem, modules)
+        self.prepare(problem, modules)
         answer = self._ask(f"race {' '.join(modules)}", self._allowance * (len(modules) + 1))
         floor_us, _, *numbers = map(float, answer.split())
         return [Timing(*pair, floor_us) for pair in zip(numbers[::2], numbers[1::2], strict=True)]
 
-    def _prepare(self, problem: str, modules: Mapping[str, Path]) -> None:
+    def prepare(self, problem: str, modules: Mapping[str, Path]) -> None:
+        """Makes the problem's data and answers, and loads the modules, unless that is done."""
         try:
             if self._problem != problem:
                 self._problem, started = None, time.monotonic()

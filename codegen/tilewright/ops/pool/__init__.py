@@ -4,9 +4,10 @@ import functools
 
 from tilewright.ops.kernel import Operator
 from tilewright.ops.pool.backward import DirectBackward, GenericBackward
-from tilewright.ops.pool.backward_lines import Gather, LinesBackward, Shares
+from tilewright.ops.pool.backward_lines import LinesBackward, Shares
 from tilewright.ops.pool.base import TRAITS, Generic, small_problem
 from tilewright.ops.pool.direct import Direct
+from tilewright.ops.pool.gather import Gather, GatherBackward
 from tilewright.ops.pool.lines import Lines
 from tilewright.ops.pool.row import Row
 from tilewright.ops.pool.shared import Shared
@@ -15,13 +16,13 @@ from tilewright.ops.pool.whole import GlobalColumns, GlobalRows, GlobalStaged
 
 FORWARD = Operator(
     "pool",
-    (Generic, Direct, Row, Sliding, Shared, Lines, GlobalRows, GlobalStaged, GlobalColumns),
+    (Generic, Direct, Row, Sliding, Shared, Lines, Gather, GlobalRows, GlobalStaged, GlobalColumns),
     TRAITS,
     functools.partial(small_problem, "pool"),
 )
 BACKWARD = Operator(
     "pool_bwd",
-    (GenericBackward, DirectBackward, LinesBackward, Shares, Gather),
+    (GenericBackward, DirectBackward, LinesBackward, Shares, GatherBackward),
     {trait: usual for trait, usual in TRAITS.items() if trait != "propagate_nan"},
     functools.partial(small_problem, "pool_bwd"),
 )

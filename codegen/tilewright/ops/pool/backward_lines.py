@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from tilewright.limits import LIMITS
 from tilewright.ops.axes import axes_of
 from tilewright.ops.constants import constant
-from tilewright.ops.kernel import Knob, Specialization, advice, knob, rule
+from tilewright.ops.kernel import Specialization, advice, rule
 from tilewright.ops.pool.backward import Backward
 from tilewright.ops.pool.base import overlap_of
 from tilewright.ops.pool.lines import FIRST_LEVEL_LINE, ByLines, ByRows
@@ -14,7 +14,6 @@ from tilewright.ops.problem import Need, Problem, Relation
 from tilewright.targets import Target
 
 FEWEST_TASKS = 64
-MOST_REGISTERS = 12  # Of AVX2's 16.
 WIDEST_SPACING = 4  # Of shares in a register.
 
 
@@ -90,37 +89,3 @@ class Shares(BackwardByLines):
     def windows_are_alike_averages(self, target: Target) -> Iterator[str]:
         if self.mode != "avg" or self.is_adaptive:
             yield "shares is for averages that have one window for all outputs"
-
-
-@dataclass(frozen=True, eq=False)
-class Gather(BackwardByRows):
-    algorithm = "gather"
-
-    registers: int = knob("Vectors of channels that are summed at once.")
-
-    @classmethod
-    def guesses(cls, problem: Problem, target: Target) -> Iterator[dict[str, Knob]]:
-        vector = target.widest_vector(4)
-        vectors = max(1, problem.facts["pixel"] // vector)
-        # What is left over goes a vector at a time.
-        registers = min(range(8, 0, -1), key=lambda x: vectors // x + vectors % x)
-        yield {"block": 1, "registers": registers, "vector": vector}
-
-    @classmethod
-    def misfit(cls, problem: Problem, target: Target) -> str | None:
-        is_narrow = problem.facts["pixel"] < 2 * target.widest_vector(4)
-        return "a position has too few channels" if is_narrow else None
-
-    def needs(self) -> Iterator[Need]:
-        yield Need("pixel", Relation.AT_LEAST, self.vector)
-        yield from super().needs()
-
-    @rule
-    def has_indices_across_channels(self, target: Target) -> Iterator[str]:
-        if not self.index or not self.is_channels_last:
-            yield "gather is for a maximum or minimum with channels last"
-
-    @rule
-    def sums_fit_registers(self, target: Target) -> Iterator[str]:
-        if self.registers > MOST_REGISTERS:
-            yield f"registers is {self.registers}, but the most is {MOST_REGISTERS}"
