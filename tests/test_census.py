@@ -12,6 +12,7 @@ from tilewright.ops.axes import axes_of
 from tilewright.targets import Target
 
 TARGETS = ("cuda:sm_90", "hip:gfx942", "hip:gfx1100", "cpu:avx2")
+FOR_DEPTHWISE = ("depthwise", "depthwise_wide", "channelwise", "direct")
 
 
 @functools.cache
@@ -24,10 +25,12 @@ def all_layers():
     return [*layers(), *relatives(layers()[:500])]
 
 
-def is_small_depthwise(problem):
+def is_depthwise(problem):
+    """But for the weights' gradient of a wide window, which has no kernel of its own."""
     facts = problem.facts
-    is_depthwise = "conv" in problem.op and facts["groups"] == facts["filters"] == facts["channels"]
-    return is_depthwise and facts["groups"] > 1 and max(x.window for x in axes_of(problem)) <= 9
+    if problem.op == "conv_bwd_weight" and max(x.window for x in axes_of(problem)) > 9:
+        return False
+    return "conv" in problem.op and facts["groups"] == facts["filters"] == facts["channels"] > 1
 
 
 def test_the_census_has_every_kind_of_layer():
@@ -37,7 +40,7 @@ def test_the_census_has_every_kind_of_layer():
     assert len({problem.settings["dtype"] for problem in problems}) == 4
     assert len({problem.settings.get("layout") for problem in problems} - {None}) == 6 + 4
     assert {"1", "256"} <= {problem.settings.get("batch") for problem in problems}
-    assert sum(map(is_small_depthwise, problems)) > 150
+    assert sum(map(is_depthwise, problems)) > 150
 
 
 @pytest.mark.parametrize(
@@ -50,5 +53,5 @@ def test_every_layer_gets_a_kernel_made_for_it(name):
         kernel = next(shipped_candidates(problem, target))
         assert rejection_of(kernel, target) is None, problem.text
         assert kernel.algorithm != "generic", problem.text
-        if is_small_depthwise(problem):
-            assert kernel.algorithm in ("depthwise", "channelwise", "direct"), problem.text
+        if is_depthwise(problem):
+            assert kernel.algorithm in FOR_DEPTHWISE, problem.text

@@ -94,6 +94,20 @@ def depthwise(rng: Random, settings: Settings) -> tuple[Settings, Choices]:
     return settings, {"block": [32, 128], "tile": [tile], "repeat": [1, 3], "vector": [1, 2, 4, 8]}
 
 
+def depthwise_wide(rng: Random, settings: Settings) -> tuple[Settings, Choices]:
+    """Some windows reach far past the input, and some slices take several rounds to stage."""
+    settings, choices = depthwise(rng, settings)
+    if settings["window"] != 1 and len(settings["size"]) < 3:
+        growth = [rng.choice([0, 4, 12]) for _ in settings["size"]]
+        settings["dilation"] = [
+            1 if g else x for g, x in zip(growth, settings["dilation"], strict=True)
+        ]
+        for key, share in (("window", 1), ("pad_left", 2), ("pad_right", 2)):
+            settings[key] = [x + g // share for x, g in zip(settings[key], growth, strict=True)]
+    tile = (1, rng.choice([1, 2, 3]), rng.choice([1, 3, 7]))[-len(settings["size"]) :]
+    return settings, {**choices, "tile": [tile], "slice": [1, 2, 4, 16]}
+
+
 def patch(rng: Random, settings: Settings) -> tuple[Settings, Choices]:
     groups, n = settings["groups"], rng.choice([1, 5, 8, 8, 24, 80])
     settings |= {"channels": groups * rng.choice([1, 3, 4, 8, 8, 16]), "filters": groups * n}
@@ -132,5 +146,6 @@ def overlap(rng: Random, settings: Settings) -> tuple[Settings, Choices]:
 
 # Each changes the settings of a problem to suit an algorithm, and gives its knobs.
 CONV = {"hopper": hopper, "depthwise": depthwise, "patch": patch, "overlap": overlap}
+CONV |= {"depthwise_wide": depthwise_wide}
 OF_WEIGHTS = CONV | {"hopper": hopper_weights, "patch": patch_weights}
 GEMM = {"hopper": hopper_gemm}

@@ -6,6 +6,7 @@ from tilewright.ops.conv.base import Generic
 from tilewright.ops.conv.cpu import Blocked, BlockedWeights, Channelwise
 from tilewright.ops.conv.depthwise import Depthwise
 from tilewright.ops.conv.depthwise_weights import DepthwiseWeights
+from tilewright.ops.conv.depthwise_wide import DepthwiseWide
 from tilewright.ops.conv.direct import Direct, DirectWeights
 from tilewright.ops.conv.dots import Dots
 from tilewright.ops.conv.hopper import Hopper
@@ -34,8 +35,9 @@ def _operator(op: str, *algorithms: type[Kernel], spaces: tuple[str, ...] = ()) 
     return Operator(op, own, traits, functools.partial(small_problem, op), spaces)
 
 
+_FOR_FEW_CHANNELS = (Depthwise, DepthwiseWide, Patch)
 _ON_THE_CPU = (Blocked, Channelwise, Winograd)
-_TRANSPOSED = (Implicit, HopperTransposed, Depthwise, Patch, *_ON_THE_CPU, Direct, Overlap)
+_TRANSPOSED = (Implicit, HopperTransposed, *_FOR_FEW_CHANNELS, *_ON_THE_CPU, Direct, Overlap)
 _OF_WEIGHTS = (
     Implicit,
     HopperWeights,
@@ -47,7 +49,7 @@ _OF_WEIGHTS = (
 _BY_PHASES = ("conv_transpose", "conv")
 
 PRODUCTS = (
-    _operator("conv", Implicit, Hopper, Depthwise, Patch, *_ON_THE_CPU),
+    _operator("conv", Implicit, Hopper, *_FOR_FEW_CHANNELS, *_ON_THE_CPU),
     _operator("gemm", Implicit, Hopper, Blocked, Dots),
     _operator("conv_bwd_data", *_TRANSPOSED, spaces=_BY_PHASES),
     _operator("conv_bwd_weight", *_OF_WEIGHTS),

@@ -29,7 +29,7 @@ REGISTER_FILE = 65536
 MOST_UNROLLED_LOADS = 512
 WIDEST_SPAN = 8192  # The compiler visits the gaps of a dilated window too.
 MOST_REPEATS = 1024
-FEW_TAPS = 9
+FEW_TAPS, MANY_TAPS = 9, 100
 MANY_FILTERS = 8  # In a group. From here on, matrix instructions pay.
 
 
@@ -76,10 +76,9 @@ def evened(most: int, length: int) -> int:
 
 
 @dataclass(frozen=True, eq=False)
-class DepthwiseTiles(ConvKernel):
+class OneChannel(ConvKernel):
     """A thread has a vector of filters, and a tile of outputs at a time."""
 
-    algorithm = "depthwise"
     platforms = COOPERATIVE_PLATFORMS
     specializations = (Specialization.WINDOW, Specialization.SHAPE)
 
@@ -92,15 +91,6 @@ class DepthwiseTiles(ConvKernel):
         """Whether they read neighbouring inputs, and write neighbouring outputs."""
         last = ChannelsLast.of(problem)
         return last.input and last.output and problem.facts["n"] == 1
-
-    @classmethod
-    def misfit(cls, problem: Problem, target: Target) -> str | None:
-        facts = problem.facts
-        if not weights_fit_registers(problem):
-            return "it is for filters of one channel that fit a thread's registers"
-        if facts["n"] >= MANY_FILTERS and ELEMENT_BYTES[problem.settings["dtype"]] == 2:
-            return f"{facts['n']} filters of one channel fill a matrix tile"
-        return None
 
     @property
     def padded_tile(self) -> Tile:
@@ -134,18 +124,13 @@ class DepthwiseTiles(ConvKernel):
         return tuple((tile - 1) * axis.stride + axis.extent for axis, tile in pairs)
 
     @property
-    def loads(self) -> int:
-        """Those of them that some tap reads."""
-        return math.prod(
-            len({o * x.stride + tap * x.dilation for o in range(tile) for tap in range(x.window)})
-            for x, tile in zip(self.axes, self.padded_tile, strict=True)
-        )
+    def row_loads(self) -> int:
+        """The most that one row of a tile holds."""
+        return min(self.span[2], self.tile[-1] * self.axes[2].window)
 
     @property
     def registers(self) -> int:
-        """For the weights, the sums and one row of input."""
-        row = min(self.span[2], self.tile[-1] * self.axes[2].window)
-        return self.vector * (self.facts["taps"] + math.prod(self.tile) + row)
+        raise NotImplementedError
 
     def fixed_facts(self) -> Iterator[str]:
         yield from super().fixed_facts()
@@ -183,18 +168,47 @@ class DepthwiseTiles(ConvKernel):
         if self.registers > room:
             yield f"weights, sums and inputs need {self.registers} registers, but there are {room}"
 
+    @advice
+    def tile_is_filled(self, target: Target) -> Iterator[str]:
+        for axis, length in zip(self.own_axes, self.tile, strict=True):
+            if length > axis.output:
+                yield f"the tile has {length} where the output has {axis.output}"
+
+
+@dataclass(frozen=True, eq=False)
+class DepthwiseTiles(OneChannel):
+    """Its registers hold the whole window of each."""
+
+    algorithm = "depthwise"
+
+    @classmethod
+    def misfit(cls, problem: Problem, target: Target) -> str | None:
+        facts = problem.facts
+        if not weights_fit_registers(problem):
+            return "it is for filters of one channel that fit a thread's registers"
+        if facts["n"] >= MANY_FILTERS and ELEMENT_BYTES[problem.settings["dtype"]] == 2:
+            return f"{facts['n']} filters of one channel fill a matrix tile"
+        return None
+
+    @property
+    def loads(self) -> int:
+        """The input positions under a tile that some tap reads."""
+        return math.prod(
+            len({o * x.stride + tap * x.dilation for o in range(tile) for tap in range(x.window)})
+            for x, tile in zip(self.axes, self.padded_tile, strict=True)
+        )
+
+    @property
+    def registers(self) -> int:
+        """For the weights, the sums and one row of input."""
+        return self.vector * (self.facts["taps"] + math.prod(self.tile) + self.row_loads)
+
     @rule
     def tile_can_be_unrolled(self, target: Target) -> Iterator[str]:
         if (span := math.prod(self.span)) > WIDEST_SPAN:
             yield f"a tile spans {span} inputs, but the most is {WIDEST_SPAN}"
         if (loads := self.loads) > MOST_UNROLLED_LOADS:
             yield f"a tile loads {loads} inputs, but at most {MOST_UNROLLED_LOADS} are unrolled"
-
-    @advice
-    def tile_is_filled(self, target: Target) -> Iterator[str]:
-        for axis, length in zip(self.own_axes, self.tile, strict=True):
-            if length > axis.output:
-                yield f"the tile has {length} where the output has {axis.output}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -235,6 +249,11 @@ class Depthwise(DepthwiseTiles):
     def repeats_are_few(self, target: Target) -> Iterator[str]:
         if self.repeat > MOST_REPEATS:
             yield f"repeat is {self.repeat}, but the most is {MOST_REPEATS}"
+
+    @advice
+    def weights_leave_room_for_a_tile(self, target: Target) -> Iterator[str]:
+        if (taps := self.facts["taps"]) > max(MANY_TAPS, self.axes[2].window):
+            yield f"{taps} weights are better kept in shared memory, as by depthwise_wide"
 
     @advice
     def leaves_registers_for_elements(self, target: Target) -> Iterator[str]:
