@@ -12,7 +12,7 @@ from tilewright.ops.axes import axes_of
 from tilewright.targets import Target
 
 TARGETS = ("cuda:sm_90", "hip:gfx942", "hip:gfx1100", "cpu:avx2")
-FOR_DEPTHWISE = ("depthwise", "depthwise_wide", "channelwise", "direct")
+FOR_DEPTHWISE = ("depthwise", "depthwise_wide", "channelwise", "planewise", "direct")
 
 
 @functools.cache

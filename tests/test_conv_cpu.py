@@ -1,4 +1,4 @@
-"""What test_kernels.py leaves unsaid of the CPU's `winograd` and `dots`."""
+"""What test_kernels.py leaves unsaid of the CPU's products."""
 
 import numpy as np
 import pytest
@@ -22,6 +22,11 @@ GEMM = "op=gemm dtype=fp32 layout=rc m=5 n=37 k=2100"
         (f"{CONV} batch=1 size=7x7", "blocked"),
         (f"{CONV} channels=3", "blocked"),
         (f"{CONV} stride=2", "blocked"),
+        (f"{CONV} layout=nchw stride=2", "planes"),
+        (f"{CONV} layout=nchw window=1 pad=0", "planes"),
+        (f"{CONV} layout=nchw window=1 pad=0 size=1x1", "blocked"),
+        (f"{CONV} layout=nchw groups=24 filters=48", "planewise"),
+        (f"{CONV} groups=24 filters=24", "channelwise"),
         (GEMM, "dots"),
         (f"{GEMM} m=64", "blocked"),
         (f"{GEMM} k=64", "blocked"),

@@ -41,6 +41,11 @@ KNOBS: dict[str, Choices] = {
         "block_tile": [(3, 16, 7), (12, 32, 48), (6, 48, 1024)],
         "register_tile": [(1, 8), (3, 4), (2, 1), (6, 2)],
     },
+    "planes": {
+        "block_tile": [(48, 12, 7), (96, 24, 20), (192, 12, 256)],
+        "register_tile": [(4, 1), (8, 6), (16, 4), (48, 2)],
+    },
+    "planewise": {"tile": [(1, 5), (3, 16), (64, 256)], "planes": [1, 4], "registers": [1, 3, 8]},
     "direct": {"vector": [1, 2, 4, 8, 16], "pixels": [1, 3, 4]},
     "channelwise": {"rows": [1, 3, 28], "channels": [8, 16, 64], "pixels": [1, 3, 4, 8]},
 }
@@ -109,6 +114,13 @@ def _with_3x3_window(settings: Settings) -> Settings:
     return settings | {key: settings[key][:-2] + own for key, own in plane.items()}
 
 
+def _with_channels_first(settings: Settings) -> Settings:
+    """Rows are longer too, so that some fill several registers."""
+    *outer, row = settings["size"]
+    first = "nc" + "dhw"[-len(settings["size"]) :]
+    return settings | {"layout": first, "output_layout": None, "size": [*outer, row + row % 3 * 9]}
+
+
 def _draw_forward(rng: Random, algorithm: type[Kernel]) -> tuple[Settings, Choices]:
     suits = conv_gpu.OF_WEIGHTS if algorithm.op == "conv_bwd_weight" else conv_gpu.CONV
     if suit := suits.get(algorithm.algorithm):
@@ -117,6 +129,16 @@ def _draw_forward(rng: Random, algorithm: type[Kernel]) -> tuple[Settings, Choic
         counts = dict.fromkeys(("groups", "channels", "filters"), rng.choice([1, 5, 16, 21, 40]))
         counts["filters"] *= rng.choice([1, 1, 1, 2])
         return draw_settings(rng) | counts, KNOBS[algorithm.algorithm]
+    if algorithm.algorithm in ("planes", "planewise"):
+        settings = _with_channels_first(draw_settings(rng))
+        if algorithm.algorithm == "planewise":
+            groups = rng.choice([1, 3, 5])
+            settings |= {
+                "groups": groups,
+                "channels": groups,
+                "filters": groups * rng.choice([1, 1, 2]),
+            }
+        return settings, KNOBS[algorithm.algorithm]
     if algorithm.algorithm == "winograd":
         return _with_3x3_window(draw_settings(rng)), KNOBS["winograd"]
     return draw_settings(rng), KNOBS[algorithm.algorithm]

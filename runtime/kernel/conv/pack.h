@@ -57,11 +57,106 @@ TW_DEVICE void tw_pack_run(int dtype, float *to, const void *from, int64_t pitch
     }
 }
 
-/* A row of `depth` terms for each of `count` pixels, `pitch` apart. `scratch` has room for twice
- * `depth` segments. */
+typedef float tw_quad __attribute__((vector_size(16)));
+
+TW_DEVICE tw_quad tw_quad_load(int dtype, const void *base, int64_t offset)
+{
+    const tw_real lanes = tw_vec_load(TW_FORMAT(dtype, 4), tw_element_at(dtype, base, offset));
+    tw_quad quad;
+    memcpy(&quad, dtype == TW_FP32 ? tw_element_at(dtype, base, offset) : &lanes, sizeof quad);
+    return quad;
+}
+
+/* Turns four rows of four, `filter_pitch` apart, into four columns, `width` apart. */
+TW_DEVICE void tw_pack_transposed(int dtype, float *to, int64_t width, const void *from,
+                                  int64_t filter_pitch)
+{
+    const tw_quad a = tw_quad_load(dtype, from, 0), b = tw_quad_load(dtype, from, filter_pitch);
+    const tw_quad c = tw_quad_load(dtype, from, 2 * filter_pitch);
+    const tw_quad d = tw_quad_load(dtype, from, 3 * filter_pitch);
+    const tw_quad ab[] = {{a[0], b[0], a[1], b[1]}, {a[2], b[2], a[3], b[3]}};
+    const tw_quad cd[] = {{c[0], d[0], c[1], d[1]}, {c[2], d[2], c[3], d[3]}};
+    TW_UNROLL
+    for (int half = 0; half < 2; ++half, to += 2 * width) {
+        const tw_quad even = {ab[half][0], ab[half][1], cd[half][0], cd[half][1]};
+        const tw_quad odd = {ab[half][2], ab[half][3], cd[half][2], cd[half][3]};
+        memcpy(to, &even, sizeof even);
+        memcpy(to + width, &odd, sizeof odd);
+    }
+}
+
+/* The offset of the input's last element. */
+TW_DEVICE int tw_last_input(const tw_product_args *args)
+{
+    const tw_image *image = &args->image;
+    const tw_point last = {image->d.size - 1, image->h.size - 1, image->w.size - 1};
+    return (args->batch - 1) * image->pitch + tw_image_offset(image, last) +
+           tw_input_origin(args, args->groups - 1) +
+           (args->group_channels - 1) * image->channel_pitch;
+}
+
+/* tw_pack_windows for a GEMM whose A lies by columns. */
+TW_DEVICE void tw_pack_columns(const tw_product_args *args, int group, int first_row, int count,
+                               int first_k, int depth, float *rows, int64_t pitch)
+{
+    const int dtype = args->dtype;
+    const int64_t apart = args->image.channel_pitch;
+    const int64_t origin = tw_input_origin(args, group) + first_k * apart + first_row;
+    const int turned_depth = depth / 4 * 4, turned_count = count / 4 * 4;
+    for (int k = 0; k < turned_depth; k += 4)
+        for (int i = 0; i < turned_count; i += 4) {
+            const int64_t corner = origin + k * apart + i;
+            TW_PREFETCH(tw_element_at(dtype, args->input, corner + (8 + i / 4 % 4) * apart), 0);
+            tw_pack_transposed(dtype, rows + i * pitch + k, pitch,
+                               tw_element_at(dtype, args->input, corner), apart);
+        }
+    for (int i = 0; i < count; ++i) {
+        const int k = i < turned_count ? turned_depth : 0;
+        tw_pack_run(dtype, rows + i * pitch + k,
+                    tw_element_at(dtype, args->input, origin + k * apart + i), apart, depth - k);
+    }
+}
+
+/* How many windows of a row, from this one on, touch no padding and start no later than `last`. */
+TW_DEVICE int tw_alike_windows(const tw_product_args *args, tw_place corner, int last, int most)
+{
+    const tw_axis w = args->image.w;
+    const int final =
+        tw_min(w.size - 1 - (w.window - 1) * w.dilation, tw_window_of(w, w.output - 1).start);
+    const int alike = tw_min(most, (final - corner.at.w) / w.stride + 1);
+    return (int)tw_long_min(alike,
+                            (last - corner.offset) / ((int64_t)w.stride * tw_max(w.pitch, 1)) + 1);
+}
+
+/* Packs such windows. What a segment's last register has too much, the next segment overwrites. */
+TW_DEVICE void tw_pack_by_registers(const tw_product_args *args, int64_t corner, int windows,
+                                    const tw_segment *segments, int count, float *rows,
+                                    int64_t pitch)
+{
+    enum { AHEAD = 512 };
+    const tw_format format = TW_FORMAT(args->dtype, TW_SIMD_LANES);
+    const int64_t apart = (int64_t)args->image.w.stride * args->image.w.pitch;
+    for (const tw_segment *segment = segments; segment < segments + count;
+         rows += segment++->length)
+        for (int k = 0; k < segment->length; k += TW_SIMD_LANES) {
+            const char *from = tw_address(format, args->input, corner + segment->way.offset + k);
+            TW_PREFETCH(tw_address(format, from, AHEAD), 0);
+            for (int64_t i = 0; i < windows; ++i) {
+                const tw_real run = tw_vec_load(format, tw_address(format, from, i * apart));
+                memcpy(rows + i * pitch + k, &run, sizeof run);
+            }
+        }
+}
+
+/* A row of `depth` terms for each of `count` pixels, `pitch` apart, which leaves room for one
+ * register more. `scratch` has room for twice `depth` segments. */
 TW_DEVICE void tw_pack_windows(const tw_product_args *args, int group, int first_pixel, int count,
                                int first_k, int depth, float *rows, int pitch, tw_segment *scratch)
 {
+    if (args->is_gemm && !args->input_has_channels_last && args->image.w.pitch == 1) {
+        tw_pack_columns(args, group, first_pixel, count, first_k, depth, rows, pitch);
+        return;
+    }
     const int dtype = args->dtype;
     const int origin = tw_input_origin(args, group);
     const tw_place first_tap = TW_ZEROED, last_tap = tw_way_to_tap(&args->image, args->taps - 1);
@@ -69,10 +164,23 @@ TW_DEVICE void tw_pack_windows(const tw_product_args *args, int group, int first
     const int tap_count = tw_cut_segments(args, first_k, depth, false, by_tap);
     const int merged_count = tw_cut_segments(args, first_k, depth, true, merged);
 
-    for (int pixel = first_pixel; pixel < first_pixel + count; ++pixel, rows += pitch) {
+    const int last_corner =
+        tw_last_input(args) - origin - last_tap.offset - args->group_channels - TW_SIMD_LANES;
+    const bool has_short_runs =
+        args->image.channel_pitch == 1 && merged[merged_count / 2].length <= 4 * TW_SIMD_LANES;
+
+    for (int pixel = first_pixel, end_pixel = first_pixel + count; pixel < end_pixel;
+         ++pixel, rows += pitch) {
         const tw_place corner = tw_corner_of(&args->image, pixel);
         const bool is_interior = tw_image_holds(&args->image, corner, first_tap) &&
                                  tw_image_holds(&args->image, corner, last_tap);
+        if (has_short_runs && is_interior && corner.offset <= last_corner) {
+            const int alike = tw_alike_windows(args, corner, last_corner, end_pixel - pixel);
+            tw_pack_by_registers(args, origin + corner.offset, alike, merged, merged_count, rows,
+                                 pitch);
+            pixel += alike - 1, rows += (int64_t)(alike - 1) * pitch;
+            continue;
+        }
         const tw_segment *segment = is_interior ? merged : by_tap;
         const tw_segment *const end = segment + (is_interior ? merged_count : tap_count);
         for (float *to = rows; segment < end; to += segment++->length)
@@ -140,34 +248,6 @@ TW_DEVICE void tw_find_windows(const tw_product_args *args, int group, int first
     }
 }
 
-typedef float tw_quad __attribute__((vector_size(16)));
-
-TW_DEVICE tw_quad tw_quad_load(int dtype, const void *base, int64_t offset)
-{
-    const tw_real lanes = tw_vec_load(TW_FORMAT(dtype, 4), tw_element_at(dtype, base, offset));
-    tw_quad quad;
-    memcpy(&quad, dtype == TW_FP32 ? tw_element_at(dtype, base, offset) : &lanes, sizeof quad);
-    return quad;
-}
-
-/* Turns four terms of four filters into four filters of four terms. */
-TW_DEVICE void tw_pack_transposed(int dtype, float *to, int64_t width, const void *from,
-                                  int64_t filter_pitch)
-{
-    const tw_quad a = tw_quad_load(dtype, from, 0), b = tw_quad_load(dtype, from, filter_pitch);
-    const tw_quad c = tw_quad_load(dtype, from, 2 * filter_pitch);
-    const tw_quad d = tw_quad_load(dtype, from, 3 * filter_pitch);
-    const tw_quad ab[] = {{a[0], b[0], a[1], b[1]}, {a[2], b[2], a[3], b[3]}};
-    const tw_quad cd[] = {{c[0], d[0], c[1], d[1]}, {c[2], d[2], c[3], d[3]}};
-    TW_UNROLL
-    for (int half = 0; half < 2; ++half, to += 2 * width) {
-        const tw_quad even = {ab[half][0], ab[half][1], cd[half][0], cd[half][1]};
-        const tw_quad odd = {ab[half][2], ab[half][3], cd[half][2], cd[half][3]};
-        memcpy(to, &even, sizeof even);
-        memcpy(to + width, &odd, sizeof odd);
-    }
-}
-
 /* For each of `depth` terms, `width` filters, of which those from `count` on are zero. Returns
  * where they are. */
 TW_DEVICE const float *tw_pack_weights(const tw_product_args *args, int group, int first_filter,
@@ -194,6 +274,8 @@ TW_DEVICE const float *tw_pack_weights(const tw_product_args *args, int group, i
         const int channel = tw_divmod(&tap, args->image.by_channels);
         const int f = k < turned_depth ? turned_count : 0;
         const int offset = (int)tap * args->tap_pitch + channel * args->weight_channel_pitch;
+        if (filter_pitch == 1) /* The next panel's. */
+            TW_PREFETCH_LATER(tw_element_at(dtype, filters, offset + width + 15));
         tw_pack_run(dtype, panel + k * width + f,
                     tw_element_at(dtype, filters, f * filter_pitch + offset), filter_pitch,
                     count - f);

@@ -6,14 +6,15 @@
 
 static_assert(!TW_GPU, "this kernel is for the CPU");
 
-/* Adds `depth` terms to a tile of `height` rows by `vectors` registers of filters. A row's terms
- * lie `term_pitch` apart, and the panel has each term's filters side by side. */
+/* Adds `depth` terms to a tile of `height` rows by `vectors` registers. A row's terms lie
+ * `term_pitch` apart, and the panel has a line of the registers' lanes for each term. */
 TW_DEVICE void tw_add_terms(tw_real *tile, int height, int vectors, const float *const *rows,
-                            int64_t term_pitch, const float *panel, int64_t depth)
+                            int64_t term_pitch, const float *panel, int64_t panel_pitch,
+                            int64_t depth)
 {
     const tw_format floats = TW_FORMAT(TW_FP32, TW_SIMD_LANES);
 #pragma GCC unroll 4
-    for (int64_t k = 0; k < depth; ++k, panel += vectors * TW_SIMD_LANES)
+    for (int64_t k = 0; k < depth; ++k, panel += panel_pitch)
         TW_EACH (i, height) {
             const tw_real term = tw_splat(rows[i][k * term_pitch]);
             TW_EACH (j, vectors)

@@ -335,13 +335,26 @@ static __attribute__((noinline, unused)) tw_real tw_simd_gather(int dtype, const
     return tw_vec_load(TW_FORMAT(TW_FP32, TW_SIMD_LANES), values);
 }
 
-/* One part of a tw_wide: its first `count` lanes, from elements `pitch` apart. The rest are zero.
- */
+/* Likewise, for the lanes that are wanted. No other is read. */
+static __attribute__((noinline, unused)) tw_real tw_gather_lanes(int dtype, const void *from,
+                                                                 int64_t pitch, tw_mask wanted)
+{
+    tw_real values = {0};
+    for (int lane = 0; lane < TW_SIMD_LANES; ++lane)
+        values[lane] = wanted[lane] ? tw_element_load(dtype, from, lane * pitch) : 0;
+    return values;
+}
+
+/* One part of a tw_wide: its first `count` lanes, from elements `pitch` apart. The rest are zero,
+ * but at a pitch of 0 all lanes are the same. */
 TW_DEVICE tw_real tw_part_load(tw_format format, const void *from, int pitch, int count)
 {
     const int lanes = tw_format_lanes(format);
     if (__builtin_expect((pitch == 1 || lanes == 1) && count >= lanes, 1))
         return tw_vec_load(format, from);
+    if (pitch == 0)
+        return (tw_real)tw_splat_int(
+            ((tw_int)tw_vec_load(TW_FORMAT(tw_format_dtype(format), 1), from))[0]);
     return tw_simd_gather(tw_format_dtype(format), from, pitch, count);
 }
 
@@ -356,7 +369,13 @@ TW_DEVICE void tw_vec_store_n(tw_format format, void *to, int pitch, int count, 
     const size_t size = (size_t)TW_BYTES_OF(tw_format_dtype(format));
     char bytes[sizeof(tw_vec)];
     tw_vec_store(format, bytes, vec);
-    for (size_t lane = 0; lane < (size_t)tw_min(count, lanes); ++lane)
+    size_t lane = 0;
+    TW_EACH (halvings, 4) {
+        const size_t piece = (size_t)TW_SIMD_LANES >> (halvings + 1);
+        if (pitch == 1 && count > 0 && (size_t)count & piece)
+            memcpy((char *)to + lane * size, bytes + lane * size, piece * size), lane += piece;
+    }
+    for (; pitch != 1 && lane < (size_t)tw_min(count, lanes); ++lane)
         memcpy((char *)to + lane * (size_t)pitch * size, bytes + lane * size, size);
 }
 
@@ -406,6 +425,24 @@ TW_DEVICE tw_vec tw_even_lanes(tw_vec low, tw_vec high)
     return __builtin_shufflevector(low, high, 0, 2, 4, 6, 8, 10, 12, 14);
 #else
     return __builtin_shufflevector(low, high, 0, 2, 4, 6);
+#endif
+}
+
+/* One of the `stride` registers that hold the lanes of `vec`, with zeros between them. */
+TW_DEVICE tw_vec tw_spaced_lanes(tw_vec vec, int stride, int part)
+{
+    tw_int from = {0};
+    TW_EACH (lane, TW_SIMD_LANES) {
+        const int at = part * TW_SIMD_LANES + lane;
+        from[lane] = at % stride ? TW_SIMD_LANES : at / stride;
+    }
+#ifdef __clang__
+    tw_vec spaced = {0};
+    TW_EACH (lane, TW_SIMD_LANES)
+        spaced[lane] = from[lane] < TW_SIMD_LANES ? vec[from[lane]] : 0;
+    return spaced;
+#else
+    return __builtin_shuffle(vec, tw_splat(0), from);
 #endif
 }
 

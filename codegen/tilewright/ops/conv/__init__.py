@@ -15,6 +15,7 @@ from tilewright.ops.conv.implicit import Implicit
 from tilewright.ops.conv.overlap import Overlap
 from tilewright.ops.conv.patch import Patch
 from tilewright.ops.conv.patch_weights import PatchWeights
+from tilewright.ops.conv.planes import Planes, Planewise
 from tilewright.ops.conv.product import CONV_TRAITS, GEMM_TRAITS, small_problem
 from tilewright.ops.conv.winograd import Winograd
 from tilewright.ops.kernel import Kernel, Operator, Specialization
@@ -36,7 +37,7 @@ def _operator(op: str, *algorithms: type[Kernel], spaces: tuple[str, ...] = ()) 
 
 
 _FOR_FEW_CHANNELS = (Depthwise, DepthwiseWide, Patch)
-_ON_THE_CPU = (Blocked, Channelwise, Winograd)
+_ON_THE_CPU = (Blocked, Channelwise, Winograd, Planes, Planewise)
 _TRANSPOSED = (Implicit, HopperTransposed, *_FOR_FEW_CHANNELS, *_ON_THE_CPU, Direct, Overlap)
 _OF_WEIGHTS = (
     Implicit,

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from tilewright.limits import LIMITS
 from tilewright.ops.constants import constant
 from tilewright.ops.conv.base import ConvKernel
+from tilewright.ops.conv.product import weights_lie_along_terms
 from tilewright.ops.kernel import Knob, Specialization, Tile, advice, knob, rule, times
 from tilewright.ops.problem import Problem
 from tilewright.targets import Target
@@ -109,7 +110,10 @@ class Blocked(RegisterBlocked):
         most, filters = full_register_tile(problem, target)
         rows = next((each for each in (most, 6) if each < 2 * m), 3)
         if m <= 2:  # Only the weights' way from memory counts, so they are read in long runs.
-            rows, block = max(m, 1), (max(m, 1), 64, 1024)
+            runs = (64, 1024) if weights_lie_along_terms(problem) else (512, 16)
+            rows, block = max(m, 1), (max(m, 1), *runs)
+        elif m <= 48 and n >= 1024 and not weights_lie_along_terms(problem):  # Likewise.
+            block = (12, 512, 32) if m <= 12 else (48, 512, 64)
         elif n <= lanes:
             block = (96, lanes, 256)
         elif m * n >= 2**20 and min(m, n, problem.facts["k"]) >= 256:
