@@ -23,13 +23,17 @@ PROBLEMS = [column for column in ROWS[0] if column not in KNOBS]
 FIFTH = len(ROWS) // 5
 
 
-def searched(entries, times):
+def visits(entries, times):
     """With no hint, and with whichever comes first as the best guess."""
     known = {}
     while len(known) < FIFTH:
         count = min(SMALLEST_VISIT, FIFTH - len(known))
         known |= {place: times[place] for place in propose(entries, known, [], count)}
-    return min(known.values())
+    return known
+
+
+def searched(entries, times):
+    return min(visits(entries, times).values())
 
 
 def at_random(_, times):
@@ -57,6 +61,15 @@ def test_winners_of_similar_problems_come_first():
     entries = [{"algorithm": "a", "block": block} for block in (32, 64, 128, 256, 512)]
     assert propose(entries, {}, [{"algorithm": "a", "block": 300}], 2) == [3, 0]
     assert sorted(propose(entries, {0: 1.0, 3: float("inf")}, [], 9)) == [1, 2, 4]
+
+
+@pytest.mark.parametrize("faster", ["a", "b"])
+def test_the_faster_of_two_algorithms_gets_most_of_the_visits(faster):
+    entries = [{"algorithm": x, **{k: row[k] for k in KNOBS}} for x in "ab" for row in ROWS]
+    times = [float(row[PROBLEMS[0]]) * (1 if x == faster else 4) for x in "ab" for row in ROWS]
+    visited = visits(entries, times)
+    assert sum(entries[place]["algorithm"] == faster for place in visited) > 0.75 * FIFTH
+    assert min(visited.values()) < 1.03 * min(times)
 
 
 if __name__ == "__main__":

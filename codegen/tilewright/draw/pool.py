@@ -122,7 +122,9 @@ def draw(rng: Random, algorithm: type[Kernel]) -> tuple[Settings, Choices]:
         make_windows_large(rng, settings)
     if algorithm.algorithm == "sliding" and "window" in settings:
         make_windows_wide(rng, settings)
-    if issubclass(algorithm, ByRows) and "window" in settings and rng.random() < 0.5:
+    if algorithm.algorithm == "lines" and rng.random() < 0.2:
+        make_windows_large(rng, settings)
+    elif issubclass(algorithm, ByRows) and "window" in settings and rng.random() < 0.5:
         make_windows_overlap(rng, settings)
     if algorithm.algorithm == "gather":
         settings["channels"] = rng.choice([16, 19, 24, 67])

@@ -35,21 +35,35 @@ TW_DEVICE int tw_alike_until(tw_fold fold, tw_axis w, int output, int end)
                                         : end;
 }
 
+/* For a long window of single elements side by side. The result is in lane 0. */
+TW_DEVICE tw_vec tw_fold_across_lanes(tw_fold fold, const float *first, int taps)
+{
+    const int rest = taps % TW_SIMD_LANES;
+    float lanes[2 * TW_SIMD_LANES] = {0};
+    tw_vec_store(tw_line_format(fold), lanes,
+                 tw_line_fold(fold, first, taps / TW_SIMD_LANES, TW_SIMD_LANES));
+    const tw_vec whole = tw_line_fold(fold, lanes, TW_SIMD_LANES, 1);
+    return rest ? tw_line_join(fold, whole, tw_line_fold(fold, first + taps - rest, rest, 1))
+                : whole;
+}
+
 /* A register holds channels. At stride 1 it goes on into the next pixel. */
 TW_DEVICE void tw_along_pixels(tw_fold fold, tw_pool_args args, tw_stretch s)
 {
     const bool is_flat = args.w.stride == 1 && !args.has_output_view;
+    const int apart = args.w.dilation * args.pixel;
     for (int first = s.columns.first, end = 0; first < s.columns.end; first = end) {
         end = tw_alike_until(fold, args.w, first, s.columns.end);
         const int taps = tw_window_of(args.w, first).taps, count = tw_stretch_count(args, s, first);
         const int length = is_flat ? (end - first) * args.pixel : args.pixel;
+        const bool is_long = apart == 1 && length == 1 && taps >= 4 * TW_SIMD_LANES;
         const float *from = tw_stretch_taps(args, s, first);
         int at = (first - s.columns.first) * s.pitch;
         for (int left = is_flat ? 1 : end - first; left > 0; --left) {
             const int room = args.has_output_view ? args.pixel : s.room - at;
             for (int i = 0; i < length; i += TW_SIMD_LANES) {
-                const tw_vec state =
-                    tw_line_fold(fold, from + i, taps, args.w.dilation * args.pixel);
+                const tw_vec state = is_long ? tw_fold_across_lanes(fold, from, taps)
+                                             : tw_line_fold(fold, from + i, taps, apart);
                 tw_store_next(fold, tw_address(fold, s.output, at + i),
                               tw_line_result(fold, state, count), room - i, s.streams);
             }

@@ -13,6 +13,7 @@ from tilewright.targets import Target
 
 WIDEST_WINDOW = 64  # Its taps along W are unrolled.
 MOST_PHASES = 64
+MANY_FILTERS = 6  # For one channel. They fill a register tile.
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,6 +109,11 @@ class Planewise(AlongPlanes):
     tile: Tile = knob("The most outputs of a plane in a core's job, along H and W.")
     planes: int = knob("Planes of the input in a core's job.")
     registers: int = knob("Registers of sums that are made at once.")
+
+    @classmethod
+    def misfit(cls, problem: Problem, target: Target) -> str | None:
+        filters = problem.facts["n"]
+        return f"{filters} filters could share each load" if filters >= MANY_FILTERS else None
 
     @classmethod
     def guesses(cls, problem: Problem, target: Target) -> Iterator[dict[str, Knob]]:
