@@ -26,6 +26,7 @@ GEMM = "op=gemm dtype=fp32 layout=rc m=5 n=37 k=2100"
         (f"{CONV} layout=nchw window=1 pad=0", "planes"),
         (f"{CONV} layout=nchw window=1 pad=0 size=1x1", "blocked"),
         (f"{CONV} layout=nchw groups=24 filters=48", "planewise"),
+        (f"{CONV} layout=nchw groups=24 filters=48 op=conv_bwd_weight", "planewise"),
         (f"{CONV} groups=24 filters=24", "channelwise"),
         (GEMM, "dots"),
         (f"{GEMM} m=64", "blocked"),

@@ -1,5 +1,6 @@
 op: conv_bwd_weight
 kernels:
+  - {algorithm: planewise, specialize: [window, shape]}
   - {algorithm: direct, specialize: [window, shape]}
   - {algorithm: blocked, specialize: [window, shape]}
   - {algorithm: blocked, specialize: shape, split_k: [guess, 1, 8],

@@ -15,7 +15,7 @@ from tilewright.ops.conv.implicit import Implicit
 from tilewright.ops.conv.overlap import Overlap
 from tilewright.ops.conv.patch import Patch
 from tilewright.ops.conv.patch_weights import PatchWeights
-from tilewright.ops.conv.planes import Planes, Planewise
+from tilewright.ops.conv.planes import Planes, Planewise, PlanewiseWeights
 from tilewright.ops.conv.product import CONV_TRAITS, GEMM_TRAITS, small_problem
 from tilewright.ops.conv.winograd import Winograd
 from tilewright.ops.kernel import Kernel, Operator, Specialization
@@ -46,6 +46,7 @@ _OF_WEIGHTS = (
     PatchWeights,
     BlockedWeights,
     DirectWeights,
+    PlanewiseWeights,
 )
 _BY_PHASES = ("conv_transpose", "conv")
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from tilewright.ops.axes import Axis, axes_of, rank_of
 from tilewright.ops.constants import constant
 from tilewright.ops.conv.cpu import ENOUGH_JOBS, CpuKernel, CpuTiled, lanes_of, registers_of
+from tilewright.ops.conv.product import weights_lie_along_terms
 from tilewright.ops.kernel import Knob, Specialization, Tile, knob, rule, times
 from tilewright.ops.problem import Need, Problem, Relation
 from tilewright.targets import Target
@@ -20,14 +21,22 @@ MANY_FILTERS = 6  # For one channel. They fill a register tile.
 class AlongPlanes(CpuKernel):
     specializations = (Specialization.WINDOW, Specialization.SHAPE)
 
+    @constant
+    def taps(self) -> int:
+        return self.facts["taps"]
+
     def needs(self) -> Iterator[Need]:
         yield from super().needs()
-        if not self.knows_shape:  # That has this need already.
+        if not (self.knows_shape or self.is_weight_gradient):  # Those have this need already.
             yield Need("dense", Relation.IS, 1)
 
     @rule
     def planes_are_packed_floats(self, target: Target) -> Iterator[str]:
-        if self.channels_last.input or self.channels_last.output or self.has_output_view:
+        if self.is_weight_gradient:
+            is_other_packed = weights_lie_along_terms(self.problem)
+        else:
+            is_other_packed = not (self.channels_last.output or self.has_output_view)
+        if self.channels_last.input or not is_other_packed:
             yield f"{self.algorithm} needs channels first, and a packed output"
         if self.dtype == "int8":
             yield "its sums of int8 would not be exact"
@@ -57,10 +66,6 @@ class Planes(AlongPlanes, CpuTiled):
             "block_tile": (192 if is_large else 96, 264 if facts["m"] > 192 else 132, 192),
             "register_tile": (vectors * lanes, filters),
         }
-
-    @constant
-    def taps(self) -> int:
-        return self.facts["taps"]
 
     @constant
     def step_channels(self) -> int:
@@ -102,12 +107,13 @@ def _halo(axis: Axis) -> int:
 
 
 @dataclass(frozen=True, eq=False)
-class Planewise(AlongPlanes):
+class PlaneTiles(AlongPlanes):
+    """Depthwise, in either direction."""
+
     algorithm = "planewise"
     tile_axes = {"tile": "hw"}
 
     tile: Tile = knob("The most outputs of a plane in a core's job, along H and W.")
-    planes: int = knob("Planes of the input in a core's job.")
     registers: int = knob("Registers of sums that are made at once.")
 
     @classmethod
@@ -117,13 +123,9 @@ class Planewise(AlongPlanes):
 
     @classmethod
     def guesses(cls, problem: Problem, target: Target) -> Iterator[dict[str, Knob]]:
-        facts, (_, h, w) = problem.facts, axes_of(problem)
+        _, h, w = axes_of(problem)
         rows = 128 if h.extent > 16 else 64 // min(h.stride * w.stride, 4)
-        yield {
-            "tile": (rows, 256) if rank_of(problem) > 1 else (1, 2048),
-            "planes": 16 if facts["batch"] * facts["groups"] >= 16 * ENOUGH_JOBS else 1,
-            "registers": 8,
-        }
+        yield {"tile": (rows, 256) if rank_of(problem) > 1 else (1, 2048), "registers": 8}
 
     @property
     def job_tile(self) -> tuple[int | str, ...]:
@@ -147,7 +149,7 @@ class Planewise(AlongPlanes):
     def stack_bytes(self) -> int:
         (rows, columns), (_, halo_h, halo_w) = self.tile, self.halo
         phase = (rows + halo_h) * (columns + halo_w) + 16 * (self.registers + 1)
-        return 4 * ((math.prod(self.phases[1:]) + 1) * phase + self.plane_taps)
+        return 4 * ((math.prod(self.phases[1:]) + 2) * phase + 16 * self.facts["taps"])
 
     def fixed_facts(self) -> Iterator[str]:
         yield from super().fixed_facts()
@@ -167,3 +169,21 @@ class Planewise(AlongPlanes):
         if (phases := math.prod(self.phases[1:])) > MOST_PHASES:
             yield f"the strides have {phases} phases, but the most is {MOST_PHASES}"
         yield from self._stack_excess()
+
+
+def _likely_planes(problem: Problem, _: Target) -> int:
+    return 16 if problem.facts["batch"] * problem.facts["groups"] >= 16 * ENOUGH_JOBS else 1
+
+
+@dataclass(frozen=True, eq=False)
+class Planewise(PlaneTiles):
+    planes: int = knob("Planes of the input in a core's job.", guess=_likely_planes)
+
+
+@dataclass(frozen=True, eq=False)
+class PlanewiseWeights(PlaneTiles):
+    op = "conv_bwd_weight"
+
+    @property
+    def template(self) -> str:
+        return "conv/planewise_weights.h.j2"
