@@ -2,7 +2,8 @@
 
     PYTHONPATH=tests python tests/census.py SEED COUNT [FAMILY or OP ...] > layers.yaml
 
-writes a fresh draw as a config, for `tilewright compare layers.yaml --untuned`.
+writes a fresh draw as a config, for `tilewright compare layers.yaml --untuned`. With `--cpu` among
+the families, the layers are in fp32, have no epilogue, and are cut down to some milliseconds each.
 """
 
 import contextlib
@@ -17,6 +18,7 @@ from tilewright.ops.problem import Problem, ProblemError
 
 BATCHES = (1, 1, 2, 4, 8, 16, 24, 32, 64, 128, 256)
 MOST_BYTES = 2**30  # A model's batch shrinks until its layers fit a card.
+CPU_BYTES, CPU_OPERATIONS = range(2 * 10**6, 4 * 10**7), 2 * 10**9
 FAMILIES = {}
 
 
@@ -295,6 +297,23 @@ def relatives(layers):
             yield from _changed(layer, dtype="fp8_e4m3", batch=12)
 
 
+def for_the_cpu(layers):
+    """One that stays too large or too small is left out."""
+    for layer in layers:
+        problem = layer.problem
+        rows = "m" if problem.op == "gemm" else "batch"
+        plain = dict.fromkeys(("bias", "activation", "output_dtype")) if problem.operations else {}
+        settings = {**problem.settings, **plain, "dtype": "fp32"}
+        while True:
+            problem = Problem.of(settings)
+            is_large = problem.bytes > CPU_BYTES.stop or (problem.operations or 0) > CPU_OPERATIONS
+            if not is_large or int(settings[rows]) == 1:
+                break
+            settings[rows] = int(settings[rows]) // 2
+        if not is_large and problem.bytes in CPU_BYTES:
+            yield Layer(layer.family, problem)
+
+
 def as_config(layers):
     def value(text):
         return [int(x) for x in text.split("x")] if text[0].isdigit() and "x" in text else text
@@ -308,4 +327,6 @@ def as_config(layers):
 
 
 if __name__ == "__main__":
-    sys.stdout.write(as_config(census(int(sys.argv[1]), int(sys.argv[2]), sys.argv[3:])))
+    seed, count, *words = sys.argv[1:]
+    drawn = census(int(seed), int(count), [word for word in words if word != "--cpu"])
+    sys.stdout.write(as_config(for_the_cpu(drawn) if "--cpu" in words else drawn))

@@ -8,21 +8,10 @@
  */
 TW_DEVICE tw_real tw_load_pixels(const tw_product_args *args, int offset, int stride, tw_mask lanes)
 {
-    const tw_format format = TW_FORMAT(args->dtype, TW_SIMD_LANES);
     const int last_start = args->batch * args->image.pitch - stride * TW_SIMD_LANES;
-    const char *from = tw_address(format, args->input, offset);
-    tw_real pixels = tw_splat(0);
-    if (__builtin_expect(offset < 0 || offset > last_start, 0))
-        return tw_gather_lanes(args->dtype, from, stride, lanes);
-    if (stride == 1)
-        pixels = tw_vec_load(format, from);
-    else if (stride == 2)
-        pixels = tw_even_lanes(tw_vec_load(format, from),
-                               tw_vec_load(format, tw_address(format, from, TW_SIMD_LANES)));
-    else
-        TW_EACH (lane, TW_SIMD_LANES)
-            pixels[lane] = tw_element_load(args->dtype, from, (int64_t)lane * stride);
-    return (tw_real)((tw_int)pixels & lanes);
+    const void *from = tw_element_at(args->dtype, args->input, offset);
+    const bool is_inside = offset >= 0 && offset <= last_start;
+    return (tw_real)((tw_int)tw_load_apart(args->dtype, from, stride, lanes, is_inside) & lanes);
 }
 
 /* Which of the columns from `first` on, a stride apart, are no padding. */

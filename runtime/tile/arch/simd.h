@@ -335,16 +335,6 @@ static __attribute__((noinline, unused)) tw_real tw_simd_gather(int dtype, const
     return tw_vec_load(TW_FORMAT(TW_FP32, TW_SIMD_LANES), values);
 }
 
-/* Likewise, for the lanes that are wanted. No other is read. */
-static __attribute__((noinline, unused)) tw_real tw_gather_lanes(int dtype, const void *from,
-                                                                 int64_t pitch, tw_mask wanted)
-{
-    tw_real values = {0};
-    for (int lane = 0; lane < TW_SIMD_LANES; ++lane)
-        values[lane] = wanted[lane] ? tw_element_load(dtype, from, lane * pitch) : 0;
-    return values;
-}
-
 /* One part of a tw_wide: its first `count` lanes, from elements `pitch` apart. The rest are zero,
  * but at a pitch of 0 all lanes are the same. */
 TW_DEVICE tw_real tw_part_load(tw_format format, const void *from, int pitch, int count)
@@ -444,6 +434,35 @@ TW_DEVICE tw_vec tw_spaced_lanes(tw_vec vec, int stride, int part)
 #else
     return __builtin_shuffle(vec, tw_splat(0), from);
 #endif
+}
+
+/* Reads only the lanes that are wanted. Few loads come here. */
+static __attribute__((noinline, unused)) tw_real tw_gather_lanes(int dtype, const void *from,
+                                                                 int64_t pitch, tw_mask wanted)
+{
+    tw_real values = {0};
+    for (int lane = 0; lane < TW_SIMD_LANES; ++lane)
+        values[lane] = wanted[lane] ? tw_element_load(dtype, from, lane * pitch) : 0;
+    return values;
+}
+
+/* Elements `stride` apart. Unless `stride` registers from there on lie inside the tensor, only the
+ * lanes that are wanted are read. */
+TW_DEVICE tw_real tw_load_apart(int dtype, const void *from, int stride, tw_mask wanted,
+                                bool is_inside)
+{
+    const tw_format format = TW_FORMAT(dtype, TW_SIMD_LANES);
+    if (__builtin_expect(!is_inside, 0))
+        return tw_gather_lanes(dtype, from, stride, wanted);
+    if (stride == 1)
+        return tw_vec_load(format, from);
+    if (stride == 2)
+        return tw_even_lanes(tw_vec_load(format, from),
+                             tw_vec_load(format, tw_address(format, from, TW_SIMD_LANES)));
+    tw_real lanes = {0};
+    TW_EACH (lane, TW_SIMD_LANES)
+        lanes[lane] = tw_element_load(dtype, from, (int64_t)lane * stride);
+    return lanes;
 }
 
 /* Or GCC would load it again for each use, and run short of loads. */

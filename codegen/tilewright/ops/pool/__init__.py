@@ -7,16 +7,18 @@ from tilewright.ops.pool.backward import DirectBackward, GenericBackward
 from tilewright.ops.pool.backward_lines import LinesBackward, Shares
 from tilewright.ops.pool.base import TRAITS, Generic, small_problem
 from tilewright.ops.pool.direct import Direct
-from tilewright.ops.pool.gather import Gather, GatherBackward
+from tilewright.ops.pool.gather import Gather, GatherBackward, Planewise
 from tilewright.ops.pool.lines import Lines
 from tilewright.ops.pool.row import Row
 from tilewright.ops.pool.shared import Shared
 from tilewright.ops.pool.sliding import Sliding
 from tilewright.ops.pool.whole import GlobalColumns, GlobalRows, GlobalStaged
 
+_ON_THE_CPU = (Lines, Gather, Planewise)
+
 FORWARD = Operator(
     "pool",
-    (Generic, Direct, Row, Sliding, Shared, Lines, Gather, GlobalRows, GlobalStaged, GlobalColumns),
+    (Generic, Direct, Row, Sliding, Shared, *_ON_THE_CPU, GlobalRows, GlobalStaged, GlobalColumns),
     TRAITS,
     functools.partial(small_problem, "pool"),
 )

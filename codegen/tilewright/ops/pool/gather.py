@@ -1,10 +1,10 @@
-"""`gather`: the CPU makes several registers of a pixel's channels at once. For indices."""
+"""Indices on the CPU: `gather` for channels last, and `planewise` for channels first."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import ClassVar
 
-from tilewright.ops.kernel import Knob, knob, rule
+from tilewright.ops.kernel import Knob, Specialization, knob, rule
 from tilewright.ops.pool.backward_lines import BackwardByRows
 from tilewright.ops.pool.lines import ByRows
 from tilewright.ops.problem import Need, Problem, Relation
@@ -55,3 +55,23 @@ class Gather(ByRows):
 @dataclass(frozen=True, eq=False)
 class GatherBackward(BackwardByRows, Gather):
     likely_registers = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Planewise(ByRows):
+    algorithm = "planewise"
+    specializations = (Specialization.WINDOW, Specialization.SHAPE)
+
+    @classmethod
+    def guesses(cls, problem: Problem, target: Target) -> Iterator[dict[str, Knob]]:
+        yield {"block": cls.likely_block(problem), "vector": target.widest_vector(4)}
+
+    @classmethod
+    def misfit(cls, problem: Problem, target: Target) -> str | None:
+        outputs = problem.facts["output_w"]
+        return f"rows of {outputs} outputs fill little of a register" if outputs < 3 else None
+
+    @rule
+    def has_indices_along_rows(self, target: Target) -> Iterator[str]:
+        if not self.index or self.is_channels_last or self.is_adaptive or self.has_output_view:
+            yield "planewise is for a window's indices, with channels first and a packed output"

@@ -47,6 +47,12 @@ class ByRows(PoolKernel):
 
     block: int = knob("Rows that a core takes at a time.")
 
+    @classmethod
+    def likely_block(cls, problem: Problem) -> int:
+        facts, (depth, height, width) = problem.facts, axes_of(problem)
+        is_short = width.size * facts["pixel"] < FIRST_LEVEL_LINE
+        return 16 if is_short and facts["images"] * depth.output * height.output >= 4096 else 1
+
     @property
     def threads(self) -> int:
         return 1
@@ -74,12 +80,6 @@ class ByLines(ByRows):
         while line < min(4 * problem.facts["window_run"], LONGEST_LINE):
             line *= 4
         return line
-
-    @classmethod
-    def likely_block(cls, problem: Problem) -> int:
-        facts, (depth, height, width) = problem.facts, axes_of(problem)
-        is_short = width.size * facts["pixel"] < FIRST_LEVEL_LINE
-        return 16 if is_short and facts["images"] * depth.output * height.output >= 4096 else 1
 
     @classmethod
     def guesses(cls, problem: Problem, target: Target) -> Iterator[dict[str, Knob]]:
