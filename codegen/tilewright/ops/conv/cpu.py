@@ -28,6 +28,14 @@ def registers_of(target: Target) -> int:
     return 32 if target.chip == "avx512" else 16
 
 
+def misfit_of_sums(rows: int, length: int, in_lanes: str, target: Target) -> Iterator[str]:
+    vectors, rest = divmod(length, lanes_of(target))
+    if rest:
+        yield f"{length} {in_lanes} do not fill registers of {lanes_of(target)} lanes"
+    if rows * vectors > registers_of(target) - 2:
+        yield f"the sums take {rows * vectors} of {target}'s {registers_of(target)} registers"
+
+
 def full_register_tile(problem: Problem, target: Target) -> tuple[int, int]:
     """Two registers of filters, unless one holds them all, by the rows that then fit."""
     lanes = lanes_of(target)
@@ -89,11 +97,7 @@ class RegisterBlocked(CpuTiled):
     @rule
     def tile_fits_registers(self, target: Target) -> Iterator[str]:
         pixels, filters = self.register_tile
-        vectors, rest = divmod(filters, lanes_of(target))
-        if rest:
-            yield f"{filters} filters do not fill registers of {lanes_of(target)} lanes"
-        if pixels * vectors > registers_of(target) - 2:
-            yield f"the sums take {pixels * vectors} of {target}'s {registers_of(target)} registers"
+        yield from misfit_of_sums(pixels, filters, "filters", target)
 
 
 @dataclass(frozen=True, eq=False)

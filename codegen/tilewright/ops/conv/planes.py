@@ -6,7 +6,14 @@ from dataclasses import dataclass
 
 from tilewright.ops.axes import Axis, axes_of, rank_of
 from tilewright.ops.constants import constant
-from tilewright.ops.conv.cpu import ENOUGH_JOBS, CpuKernel, CpuTiled, lanes_of, registers_of
+from tilewright.ops.conv.cpu import (
+    ENOUGH_JOBS,
+    CpuKernel,
+    CpuTiled,
+    lanes_of,
+    misfit_of_sums,
+    registers_of,
+)
 from tilewright.ops.conv.product import weights_lie_along_terms
 from tilewright.ops.kernel import Knob, Specialization, Tile, knob, rule, times
 from tilewright.ops.problem import Need, Problem, Relation
@@ -93,11 +100,7 @@ class Planes(AlongPlanes, CpuTiled):
     @rule
     def tile_fits_registers(self, target: Target) -> Iterator[str]:
         pixels, filters = self.register_tile
-        vectors, rest = divmod(pixels, lanes_of(target))
-        if rest:
-            yield f"{pixels} pixels do not fill registers of {lanes_of(target)} lanes"
-        if (taken := filters * vectors) > registers_of(target) - 2:
-            yield f"the sums take {taken} of {target}'s {registers_of(target)} registers"
+        yield from misfit_of_sums(filters, pixels, "pixels", target)
         if (width := self.axes[2].window) > WIDEST_WINDOW:
             yield f"the window is {width} wide, but the most is {WIDEST_WINDOW}"
 
