@@ -95,7 +95,7 @@ class Planes(AlongPlanes, CpuTiled):
     @property
     def stack_bytes(self) -> int:
         step, (m, n, _) = self.step_channels * self.facts["taps"], self.block_tile
-        return 4 * ((step + n) * self.pitch + step * self.register_tile[1]) + 24 * m
+        return 4 * ((step + n) * self.pitch + (step + 16) * self.register_tile[1]) + 24 * m
 
     @rule
     def tile_fits_registers(self, target: Target) -> Iterator[str]:
