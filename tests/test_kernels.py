@@ -7,9 +7,10 @@ import re
 
 import pytest
 
-from drawn import SCALE, SEED, algorithms_for, drawn_kernels, share_of
+from drawn import PHASED, SCALE, SEED, algorithms_for, drawn_kernels, share_of
 from support import checker_command, program, run, runnable
 from tilewright.draw.check import check_algorithms
+from tilewright.ops.conv.product import TRANSPOSED_OPS
 
 # The simulated chips differ in their wave size or in their instructions.
 COUNTS = {
@@ -24,7 +25,21 @@ COUNTS = {
     "sim:gfx90a": 2,
     "gpu": 32,
 }
-LONG = ("cpu:avx512", "sim:sm_80", "sim:gfx1100", "sim:gfx950", "sim:gfx1201", "sim:gfx90a")
+LONG = (
+    "cpu:portable",
+    "cpu:avx512",
+    "sim:sm_80",
+    "sim:gfx1100",
+    "sim:gfx950",
+    "sim:gfx1201",
+    "sim:gfx90a",
+)
+
+
+def is_long(name, algorithm):
+    is_phased = algorithm.op in TRANSPOSED_OPS and algorithm.algorithm in PHASED
+    is_slow = "conv" in algorithm.op and (name != "cpu" or is_phased)
+    return name in LONG or (is_slow and name != "gpu")
 
 
 @pytest.mark.parametrize(
@@ -33,7 +48,7 @@ LONG = ("cpu:avx512", "sim:sm_80", "sim:gfx1100", "sim:gfx950", "sim:gfx1201", "
         pytest.param(
             name,
             algorithm,
-            marks=[pytest.mark.long] * (name in LONG or ("sim" in name and "conv" in algorithm.op)),
+            marks=[pytest.mark.long] * is_long(name, algorithm),
             id=f"{name}-{algorithm.op}-{algorithm.algorithm}",
         )
         for name in COUNTS

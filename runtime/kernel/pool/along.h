@@ -5,6 +5,19 @@
 #include "kernel/pool/band.h"
 #include "kernel/pool/line.h"
 
+/* How much of a line to fill. A band that is no longer than what is on its way from memory lets
+ * loads and stores overlap in time. But it must hold several windows, whose overlap it repeats. */
+static inline int tw_used_line(tw_pool_args args, int line)
+{
+    const int64_t extent = tw_band_span(args.w, 1);
+    const int64_t wanted = (extent > args.w.stride ? 8 : 4) * extent * args.pixel;
+    const int least = TW_PREFETCH_BYTES / (int)sizeof(float);
+    for (int used = least; used <= 4 * least; used *= 2)
+        if (used >= wanted)
+            return tw_min(used, line);
+    return line;
+}
+
 typedef struct tw_stretch {
     tw_columns columns;
     const float *line; /* From columns.padded_first. */

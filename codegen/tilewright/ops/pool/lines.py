@@ -15,7 +15,6 @@ from tilewright.targets import Target
 MOST_ROWS = LIMITS["MOST_ROWS"]
 LONGEST_LINE = 2**16  # It lies on a thread's stack.
 FIRST_LEVEL_LINE = 4096  # Half of a first-level cache.
-PREFETCHED_LINE = 512  # As long as what is on its way from memory.
 MOST_STREAMED_OVERLAP = 9
 MOST_SHARING_COLUMNS = 7  # Their results stay in registers.
 WIDEST_SHARED_WINDOW = 64  # Its taps are unrolled.
@@ -121,10 +120,10 @@ class Lines(ByLines):
 
     @classmethod
     def likely_line(cls, problem: Problem) -> int:
-        """Bands repeat their overlap, but short ones let loads and stores overlap in time."""
         width = axes_of(problem)[2]
         wanted = (8 if width.extent > width.stride else 4) * problem.facts["window_run"]
-        return min(max(1 << (wanted - 1).bit_length(), PREFETCHED_LINE), LONGEST_LINE)
+        own = min(1 << (wanted - 1).bit_length(), LONGEST_LINE)
+        return max(own, super().likely_line(problem))
 
     @classmethod
     def likely_block(cls, problem: Problem) -> int:
