@@ -50,9 +50,8 @@ def assert_tight(found, depth, valu_for_each):
     assert not found.matrix_on_split_wave
 
 
-@pytest.mark.parametrize(
-    "dtype", ["fp16", *(pytest.param(x, marks=pytest.mark.long) for x in TYPES[1:])]
-)
+@pytest.mark.long
+@pytest.mark.parametrize("dtype", TYPES)
 @pytest.mark.parametrize("chip", CHIPS)
 def test_main_loops_of_the_default_kernels(chip, dtype):
     depth = DEPTHS[chip][TYPES.index(dtype)]

@@ -65,6 +65,7 @@ def amd_listing(target, kernels):
     return bodies, scratch
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("name", ["hip:gfx908", "hip:gfx90a", "hip:gfx942", "hip:gfx1100"])
 def test_direct_has_wide_loads_and_no_scratch_on_amd(name):
     problems = suite()

@@ -89,6 +89,7 @@ def chosen_for(*problems):
     return re.findall(r"Kernel: (.*)\n  Reason: (.*)", printed)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("name", ["cpu", "gpu"])
 def test_library_from_outside(name):
     export_pinned(runnable(name))

@@ -38,6 +38,7 @@ def gemm(request):
     return gemm_on_the_gpu if request.param == "gpu" else tilewright.gemm
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("name", NAMES)
 def test_every_value_is_read(name, gemm):
     """In a vector as B, and singly as A."""

@@ -69,6 +69,7 @@ def test_example_passes_on_every_target(example):
     assert {"hip:gfx908", "hip:gfx1151", "cuda:sm_90", "sim:gfx950", "sim:gfx1100"} <= set(found)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("name", "form"), [("hip:gfx942", "v_mfma"), ("hip:gfx1100", "v_wmma"), ("cuda:sm_80", "mma")]
 )

@@ -120,6 +120,7 @@ def test_first_index_wins_if_nothing_beats_the_start(name):
         assert outputs == [-np.inf] * 9 + [0] * 9, kernel.name
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("mode", ["sum", "prod", "max"])
 def test_checker_sees_a_lost_stretch_of_long_rows(mode):
     """No smaller neighbour of the problem reaches the fault."""
