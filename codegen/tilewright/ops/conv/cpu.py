@@ -83,7 +83,7 @@ class CpuTiled(CpuKernel):
 
 
 @dataclass(frozen=True, eq=False)
-class OfFloats(CpuTiled):
+class OfFloats(CpuKernel):
     @rule
     def type_is_no_integer(self, target: Target) -> Iterator[str]:
         if self.dtype == "int8":

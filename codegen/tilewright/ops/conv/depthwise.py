@@ -92,6 +92,13 @@ class OneChannel(ConvKernel):
         last = ChannelsLast.of(problem)
         return last.input and last.output and problem.facts["n"] == 1
 
+    @classmethod
+    def misfit(cls, problem: Problem, target: Target) -> str | None:
+        facts = problem.facts
+        if facts["n"] >= MANY_FILTERS and ELEMENT_BYTES[problem.settings["dtype"]] == 2:
+            return f"{facts['n']} filters of one channel fill a matrix tile"
+        return None
+
     @property
     def padded_tile(self) -> Tile:
         """A factor for each of D, H and W."""
@@ -183,12 +190,9 @@ class DepthwiseTiles(OneChannel):
 
     @classmethod
     def misfit(cls, problem: Problem, target: Target) -> str | None:
-        facts = problem.facts
         if not weights_fit_registers(problem):
             return "it is for filters of one channel that fit a thread's registers"
-        if facts["n"] >= MANY_FILTERS and ELEMENT_BYTES[problem.settings["dtype"]] == 2:
-            return f"{facts['n']} filters of one channel fill a matrix tile"
-        return None
+        return super().misfit(problem, target)
 
     @property
     def loads(self) -> int:

@@ -4,11 +4,9 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from tilewright.limits import ELEMENT_BYTES
 from tilewright.ops.axes import axes_of, rank_of
 from tilewright.ops.constants import constant
 from tilewright.ops.conv.depthwise import (
-    MANY_FILTERS,
     MOST_REGISTERS,
     MOST_REPEATS,
     OneChannel,
@@ -52,9 +50,7 @@ class DepthwiseWide(OneChannel):
         facts = problem.facts
         if facts["group_channels"] != 1 or facts["taps"] < FEWEST_TAPS:
             return f"it is for filters of one channel and at least {FEWEST_TAPS} taps"
-        if facts["n"] >= MANY_FILTERS and ELEMENT_BYTES[problem.settings["dtype"]] == 2:
-            return f"{facts['n']} filters of one channel fill a matrix tile"
-        return None
+        return super().misfit(problem, target)
 
     @classmethod
     def guesses(cls, problem: Problem, target: Target) -> Iterator[dict[str, Knob]]:

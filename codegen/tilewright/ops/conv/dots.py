@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tilewright.ops.constants import constant
-from tilewright.ops.conv.cpu import OfFloats, lanes_of, registers_of
+from tilewright.ops.conv.cpu import CpuTiled, OfFloats, lanes_of, registers_of
 from tilewright.ops.kernel import Knob, Specialization, Tile, knob, rule
 from tilewright.ops.problem import Need, Problem, Relation
 from tilewright.targets import Target
@@ -16,7 +16,7 @@ FEWEST_TERMS = 256  # With fewer, adding up the lanes costs too much.
 
 
 @dataclass(frozen=True, eq=False)
-class Dots(OfFloats):
+class Dots(OfFloats, CpuTiled):
     op = "gemm"
     algorithm = "dots"
     specializations = (Specialization.NONE, Specialization.SHAPE)

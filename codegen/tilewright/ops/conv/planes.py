@@ -8,8 +8,8 @@ from tilewright.ops.axes import Axis, axes_of, rank_of
 from tilewright.ops.constants import constant
 from tilewright.ops.conv.cpu import (
     ENOUGH_JOBS,
-    CpuKernel,
     CpuTiled,
+    OfFloats,
     lanes_of,
     misfit_of_sums,
     registers_of,
@@ -25,7 +25,7 @@ MANY_FILTERS = 6  # For one channel. They fill a register tile.
 
 
 @dataclass(frozen=True, eq=False)
-class AlongPlanes(CpuKernel):
+class AlongPlanes(OfFloats):
     specializations = (Specialization.WINDOW, Specialization.SHAPE)
 
     @constant
@@ -38,15 +38,13 @@ class AlongPlanes(CpuKernel):
             yield Need("dense", Relation.IS, 1)
 
     @rule
-    def planes_are_packed_floats(self, target: Target) -> Iterator[str]:
+    def planes_are_packed(self, target: Target) -> Iterator[str]:
         if self.is_weight_gradient:
             is_other_packed = weights_lie_along_terms(self.problem)
         else:
             is_other_packed = not (self.channels_last.output or self.has_output_view)
         if self.channels_last.input or not is_other_packed:
             yield f"{self.algorithm} needs channels first, and a packed output"
-        if self.dtype == "int8":
-            yield "its sums of int8 would not be exact"
 
 
 @dataclass(frozen=True, eq=False)
