@@ -220,6 +220,61 @@ def test_case(name, is_training, device):
     assert compare(function, tensors_of(shapes, device), is_training) == found[-is_training]
 
 
+def batch_norms(name):
+    def normed(y, mean, variance, v):
+        return F.batch_norm(y, mean, variance, v, v * v, training=True, momentum=0.3)
+
+    def shared(x, w, *rest):
+        return normed(conv(x, w), *rest), normed(x, *rest)
+
+    def changed_later(x, w, *rest):
+        y = normed(conv(x, w), *rest)
+        y += x
+        return y.relu_().view(-1)
+
+    def bare(x, w, *_):
+        return F.batch_norm(conv(x, w), None, None, training=True).tanh()
+
+    def recomputed(x, w, *rest):
+        return torch.utils.checkpoint.checkpoint(bare, x, w, use_reentrant=False)
+
+    def straight(x, w, *rest):
+        return getattr(F, name)(normed(conv(x, w), *rest), inplace=True)
+
+    return {x.__name__: x for x in (shared, changed_later, bare, recomputed)}.get(name, straight)
+
+
+@pytest.mark.parametrize(
+    "name", ["relu", "relu6", "silu", "hardswish", "changed_later", "bare", "recomputed", "shared"]
+)
+def test_a_batch_norm_in_training(name):
+    def backend(graph, _):
+        for survey in rewriting.surveys_of(graph):
+            rewriting.rewrite(survey)
+            called.update(getattr(x.target, "__name__", "") for x in survey.graph.nodes)
+        return graph.forward
+
+    def results(function):
+        x, w, v = (each.clone().requires_grad_() for each in tensors)
+        running = [torch.zeros(V), torch.ones(V)]
+        y = function(x, w, *running, v * 8)
+        loss = sum(each.sin().sum() for each in (y if isinstance(y, tuple) else [y]))
+        return y, running, torch.autograd.grad(loss, (x, w, v), materialize_grads=True)
+
+    tensors, function, called = tensors_of([X, W, V]), batch_norms(name), set()
+    ours = results(torch.compile(function, backend=backend, fullgraph=True))
+    torch.testing.assert_close(ours, results(function), rtol=1e-3, atol=1e-3)
+    assert ("training_batch_norm" in called) == (name != "shared")
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+def test_statistics_of_16_bits_survive_a_large_mean(dtype):
+    x = (torch.randn(8, 4, 30, 30) * 4 + 1000).to(dtype)
+    found = module("tilewright.torch.backend.normalizing")._variance_and_mean(x)
+    exact = torch.var_mean(x.double(), (0, 2, 3), correction=0)
+    torch.testing.assert_close([each.double() for each in found], list(exact), rtol=1e-5, atol=0)
+
+
 @pytest.mark.parametrize("function", [input_changes, mode_changes])
 def test_nothing_moves_past_a_change(function):
     assert compare(function, tensors_of([X, W])) == ["-"]

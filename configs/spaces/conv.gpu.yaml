@@ -11,18 +11,23 @@ kernels:
   - {algorithm: hopper, specialize: window}
   - &turns {algorithm: hopper, specialize: window, consumers: 2, open_tiles: 2, row_axis: 1,
             reuse: 1, split_k: 1, tile: 128x128, stages: 6}
-  - {<<: *turns, tile: [128x160, 192x64], stages: 5}
+  - {<<: *turns, tile: [128x160, 128x192, 192x64, 256x32], stages: 5}
+  - {<<: *turns, tile: [128x64, 128x96], stages: 7}
   - {<<: *turns, row_axis: 2, tile: [144x128, 160x128, 192x128, 256x64], stages: 5}
   - {<<: *turns, reuse: [3, 5, 7], tile: [128x128, 128x160], stages: 7}
-  - {<<: *turns, reuse: [3, 5, 7], row_axis: 2, tile: [256x64, 192x128], stages: [7, 9]}
+  - {<<: *turns, reuse: [3, 5, 7], row_axis: 2, tile: [256x64, 192x128, 144x128], stages: [7, 9]}
   - &shares {<<: *turns, open_tiles: 1, split_k: [1, 2], multicast: [1, 2],
              tile: [128x256, 256x128], stages: 4}
-  - {<<: *shares, multicast: 1, row_axis: 2, tile: 144x256}
+  - {<<: *shares, multicast: 1, row_axis: 2, tile: [144x256, 160x256]}
+  # Stream-K, where the last wave of tiles is nearly empty.
+  - {<<: *turns, stream_k: 1, row_axis: 2, tile: 192x128, stages: 5}
+  - {<<: *shares, stream_k: 1, split_k: 1, multicast: 1, tile: 128x256}
   - {<<: *shares, multicast: 1, row_axis: 2, tile: 192x256, stages: 3}
   - {<<: *shares, multicast: 1, row_axis: 2, tile: 144x128, stages: 6}
   # Many blocks for shallow sums, and small tiles for small batches.
   - &alone {<<: *turns, consumers: 1, open_tiles: 1, tile: [64x128, 64x256, 128x128], stages: 2,
             blocks: [12, 24, 36]}
+  - {<<: *alone, tile: [64x64, 64x128], stages: 8, blocks: 1}
   - {<<: *alone, tile: [64x32, 64x64], stages: 8, blocks: 1, split_k: [1, 2, 4, 8, 16]}
 
   - {algorithm: patch, specialize: window}

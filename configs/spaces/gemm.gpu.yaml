@@ -9,7 +9,11 @@ kernels:
   - {<<: *pair, open_tiles: 2, split_k: 1, tile: [128x160, 128x192], stages: 5}
   - {<<: *pair, tile: 128x64, stages: 8}
   - {<<: *pair, tile: 128x192, stages: 5, split_k: 1}
-  - {<<: *pair, row_axis: 2, tile: 128x256, stages: 4, split_k: 1}
+  - {<<: *pair, row_axis: 2, tile: [128x256, 160x256], stages: 4, split_k: 1}
+  - &turned {<<: *pair, open_tiles: 2, split_k: 1, row_axis: 2, tile: [144x128, 192x128], stages: 5}
+  # Stream-K, where the last wave of tiles is nearly empty.
+  - {<<: *turned, stream_k: 1, multicast: 1, tile: 192x128}
+  - {<<: *pair, stream_k: 1, multicast: 1, split_k: 1, tile: 128x256, stages: 4}
   # For batches of small products.
   - {<<: *pair, consumers: 1, multicast: 1, split_k: 1, tile: [64x64, 64x128], stages: 2, blocks: [2, 3]}
   # For few rows, as in decoding.

@@ -32,14 +32,13 @@ TW_DEVICE tw_real tw_decay(tw_real x)
 #endif
 }
 
-/* The normal distribution's mass beyond x >= 0, to within 1e-7 (Abramowitz and Stegun, 26.2.17). */
+/* The normal distribution's mass beyond x >= 0, to within 1e-7. The polynomial is a minimax fit of
+ * its logarithm, weighted by the mass, and rises for ever. */
 TW_DEVICE tw_real tw_normal_tail(tw_real x)
 {
-    const tw_real t = TW_RECIPROCAL(x * 0.2316419F + 1.0F);
-    const tw_real series =
-        (((t * 1.330274429F - 1.821255978F) * t + 1.781477937F) * t - 0.356563782F) * t +
-        0.319381530F;
-    return series * t * 0.39894228F * tw_decay(x * x * 0.5F);
+    tw_real series = (x * 1.19859061e-6F - 1.86514221e-5F) * x + 9.08402948e-5F;
+    series = ((series * x + 1.79388512e-4F) * x - 4.99461542e-3F) * x + 3.64464551e-2F;
+    return tw_decay(((series * x + 0.31828303F) * x + 0.797886689F) * x + 0.693147181F);
 }
 
 TW_DEVICE tw_real tw_clamped(tw_real x, float least, float most)
@@ -79,7 +78,7 @@ TW_DEVICE tw_real tw_activate(int step, int set, tw_real x)
     if (TW_IS(RELU6))
         return tw_clamped(x, 0, 6);
     if (TW_IS(GELU)) {
-        const tw_real tail = tw_normal_tail(tw_pick(is_negative, -x, x));
+        const tw_real tail = tw_normal_tail(tw_magnitude(x));
         return x * tw_pick(is_negative, tail, 1.0F - tail);
     }
     if (TW_IS(GELU_TANH))

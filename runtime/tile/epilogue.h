@@ -155,14 +155,14 @@ TW_HOST_DEVICE int tw_first_by_element(const tw_epilogue *epilogue)
 #undef TW_AT
 }
 
-/* Applies the steps from `first` to `end`, and returns the later ones. If a kernel has fetched what
- * the first step by the element reads, that is in `elements`, and else this is NULL. */
-TW_DEVICE tw_epilogue tw_apply_steps(const tw_epilogue *epilogue, int first, int end, tw_run run,
-                                     const tw_vec *elements, tw_real *sums)
+/* Every kernel finishes its sums here, from step `first` on. They must exist. If it has fetched
+ * what the first step by the element reads, that is in `elements`, and else this is NULL. */
+TW_DEVICE void tw_apply_from(const tw_epilogue *epilogue, int first, tw_run run,
+                             const tw_vec *elements, tw_real *sums)
 {
     const int set = tw_step_set(epilogue);
     tw_epilogue left = *epilogue;
-    TW_EACH (s, end) {
+    TW_EACH (s, epilogue->count) {
         tw_wide operands = TW_ZEROED;
         if (elements && s == tw_first_by_element(epilogue))
             operands = tw_widen(tw_result_format(epilogue->dtype, run.lanes), *elements);
@@ -172,16 +172,8 @@ TW_DEVICE tw_epilogue tw_apply_steps(const tw_epilogue *epilogue, int first, int
             sums[p] = s < first ? sums[p] : tw_apply_step(&left, set, sums[p], operands.part[p]);
         left = tw_later_steps(left);
     }
-    return left;
-}
-
-/* Every kernel finishes its sums here, from step `first` on. They must exist. */
-TW_DEVICE void tw_apply_from(const tw_epilogue *epilogue, int first, tw_run run,
-                             const tw_vec *elements, tw_real *sums)
-{
-    const tw_epilogue none = tw_apply_steps(epilogue, first, epilogue->count, run, elements, sums);
     TW_EACH (p, tw_run_parts(run))
-        sums[p] = tw_as_result(&none, sums[p]);
+        sums[p] = tw_as_result(&left, sums[p]);
 }
 
 TW_DEVICE void tw_apply(const tw_epilogue *epilogue, tw_run run, tw_real *sums)
@@ -199,6 +191,21 @@ TW_HOST_DEVICE const void *tw_element_tensor(const tw_epilogue *epilogue)
 }
 
 #if TW_GPU
+/* Step `number` alone, on one sum of floating operands. It is for a thread with so many sums that
+ * nvcc would give up unrolling a loop over steps for each, and keep the sums in memory. */
+TW_DEVICE float tw_apply_only(const tw_epilogue *epilogue, int number, tw_run run,
+                              const tw_vec *element, float sum)
+{
+    tw_epilogue own = TW_ZEROED;
+    own.types = epilogue->types >> 4 * number, own.steps = epilogue->steps >> 8 * number;
+    own.tensors[0] = epilogue->tensors[number], own.dtype = epilogue->dtype;
+    const int set = 1 << TW_FIRST_STEP(own.steps);
+    const tw_wide operand = element && number == tw_first_by_element(epilogue)
+                                ? tw_widen(tw_result_format(own.dtype, 1), *element)
+                                : tw_step_operands(&own, set, run);
+    return tw_apply_step(&own, set, sum, operand.part[0]);
+}
+
 /* A load cannot pass a store that may be to the same tensor. So a kernel with few threads fetches
  * for many runs, well before it stores the first. */
 TW_DEVICE tw_vec tw_fetch_elements(const tw_epilogue *epilogue, tw_run run)

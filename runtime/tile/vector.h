@@ -54,6 +54,7 @@ TW_HOST_DEVICE char *tw_address(tw_format format, const void *base, int64_t offs
 #include "tile/vector_gpu.h"
 #else
 #include "tile/arch/simd.h"
+#include "tile/arch/simd_extras.h"
 #endif
 
 /* On a GPU a whole and aligned vector. On the CPU its first `count` lanes, `pitch` apart. */

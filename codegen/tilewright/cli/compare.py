@@ -83,7 +83,7 @@ def compare(
     jobs = expand(loaded, chosen).jobs
 
     if untuned:
-        choices = [default_choice(job.entry.problem, chosen) for job in jobs]
+        choices = [default_choice(job.entry.problem, chosen, device.product) for job in jobs]
     else:
         problems = [job.entry.problem for job in jobs if not _is_pinned(job)]
         found = iter(choose_all(problems, chosen, device.product, db, scopes_of(loaded).values()))

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, ParamSpec, TypeVar
 
 import torch
+from torch._subclasses.functional_tensor import FunctionalTensor
 from torch.utils._python_dispatch import is_in_torch_dispatch_mode
 
 from tilewright.arrays import images
@@ -86,3 +87,13 @@ def refuse_tangents(*tensors: TorchTensor) -> None:
         x is not None and unpack(x).tangent is not None for x in tensors
     ):
         raise InputError("Tilewright's operators have no forward-mode derivative")
+
+
+def stored_once(x: TorchTensor) -> TorchTensor:
+    """Inductor would otherwise compute it anew for each operator that reads it."""
+    is_compiled = isinstance(x, FunctionalTensor) and not torch.is_grad_enabled()
+    if not is_compiled or not all(isinstance(step, int) for step in x.stride()):
+        return x
+    from torch._inductor.inductor_prims import force_stride_order  # Slow to import.
+
+    return force_stride_order(x, x.stride())

@@ -7,6 +7,8 @@ from collections.abc import Mapping, Sequence
 
 from tilewright.compiler.render import Header
 from tilewright.errors import InputError
+from tilewright.ops import kernel_from_entry
+from tilewright.ops.conv.hopper import Hopper
 from tilewright.ops.kernel import spelt
 from tilewright.ops.outside.loading import algorithm_named
 from tilewright.ops.problem import Problem
@@ -17,7 +19,7 @@ Round = dict[CandidateSet, list[Header]]
 
 # Setting a problem up on the device costs about as much as this many candidates.
 SMALLEST_VISIT = 6
-HINTS = 2
+HINTS, FAVOURITES = 2, 3
 _UNITS = {"": 1, "s": 1, "m": 60, "min": 60, "h": 3600}
 
 
@@ -48,6 +50,14 @@ def _hints(results: RunResults, candidate_set: CandidateSet) -> list[Mapping[str
     return [winners[other.text] for other in nearest]
 
 
+def _favourites(candidate_set: CandidateSet) -> list[Mapping[str, int | str]]:
+    """The candidates that a model of the kernel's time expects to be fastest."""
+    problem = Problem.parse(candidate_set.problem.text)
+    entries = (x.entry for x in candidate_set.candidates if x.entry["algorithm"] == "hopper")
+    modelled = (x for e in entries if isinstance(x := kernel_from_entry(problem, e), Hopper))
+    return [x.entry for x in heapq.nsmallest(FAVOURITES, modelled, key=lambda x: x.cycles)]
+
+
 def _whole(op: str, entry: Mapping[str, int | str]) -> Mapping[str, int | str]:
     """With the later knobs that it leaves out, so that those have their distances too."""
     algorithm = algorithm_named(op, str(entry["algorithm"]))
@@ -67,7 +77,8 @@ def _next_candidates(results: RunResults, candidate_set: CandidateSet, count: in
     }
     op = Problem.parse(candidate_set.problem.text).op
     entries = [_whole(op, header.entry) for header in candidate_set.candidates]
-    hints = [_whole(op, entry) for entry in _hints(results, candidate_set)]
+    likely = [*_hints(results, candidate_set), *_favourites(candidate_set)]
+    hints = [_whole(op, entry) for entry in likely]
     proposed = propose(entries, times, hints, count)
     return [candidate_set.candidates[place] for place in proposed]
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from tilewright.config.load import load_config
 from tilewright.config.shipped import shipped_candidates
 from tilewright.config.space import expand
+from tilewright.ops.conv.implicit import Implicit
 from tilewright.ops.kernel import Kernel
 from tilewright.ops.problem import Problem
 from tilewright.resources import files
@@ -32,9 +33,11 @@ class Choice(NamedTuple):
     origin: Origin
 
 
-def default_choice(problem: Problem, target: Target) -> Choice:
-    """What a problem gets that nobody has tuned."""
-    return Choice(next(shipped_candidates(problem, target)), Origin.DEFAULT)
+def default_choice(problem: Problem, target: Target, product: str = "") -> Choice:
+    """What a problem gets that nobody has tuned. `product` is the name of the device."""
+    guess = next(shipped_candidates(problem, target))
+    own = guess.for_card(product, target) if isinstance(guess, Implicit) else guess
+    return Choice(own, Origin.DEFAULT)
 
 
 @functools.cache
@@ -68,7 +71,7 @@ def _stored_winners(
 def _shipped_or_default(problem: Problem, target: Target, product: str) -> Choice:
     if kernel := _shipped_winners(target, product).get(problem):
         return Choice(kernel, Origin.SHIPPED)
-    return default_choice(problem, target)
+    return default_choice(problem, target, product)
 
 
 def choose_all(

@@ -68,8 +68,8 @@ def propose(
 ) -> list[int]:
     """Up to `count` places in `entries`, whose first is the best guess.
 
-    `times` has those that are measured, with infinity for a failure. `hints` are the winners of
-    similar problems, whose nearest candidates come before all others.
+    `times` has those that are measured, with infinity for a failure. `hints` are likely
+    winners, such as those of similar problems, whose nearest candidates come before all others.
     """
     points = _points([*entries, *hints])
     points, hinted = points[: len(entries)], points[len(entries) :]

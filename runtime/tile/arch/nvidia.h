@@ -8,21 +8,58 @@
 #define TW_UNROLL _Pragma("unroll")
 #define TW_KEEP_ROLLED _Pragma("unroll 1")
 #define TW_RECIPROCAL(x) __fdividef(1.0F, x)
-#define TW_EXPONENTIAL(x) __expf(x)
+#define TW_EXPONENTIAL(x) tw_power_of_two((x) * 1.44269504F)
 #define TW_WAVE 32
 #define TW_HAS_NVIDIA_MAX 1
 
 #include "tile/bits.h"
 
+/* From sm_90 on, a kernel is launched while the one before it in the stream ends, and then waits
+ * for that one's writes. Its code must do so on every chip that it is compiled for. */
+#define TW_FIRST_OF(first, ...) first
+#define TW_OLDEST_CHIP(...) TW_FIRST_OF(__VA_ARGS__, 0)
+#define TW_STARTS_EARLY (CUDART_VERSION >= 12030 && TW_OLDEST_CHIP(__CUDA_ARCH_LIST__) >= 900)
+
+/* Before a thread touches global memory. ptxas may move a read-only load above the wait, though not
+ * above a branch, so a kernel goes on only if this is true, which it always is. */
+TW_DEVICE bool tw_await_earlier_kernels(void)
+{
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.wait;" ::: "memory");
+    return gridDim.y == 1;
+#else
+    return true;
+#endif
+}
+
 #define TW_KERNEL(entry, thread, args_type, block_size)                                  \
     extern "C" __global__ void __launch_bounds__(block_size) entry(const args_type args) \
     {                                                                                    \
         const tw_thread self = {blockIdx.x, threadIdx.x};                                \
-        thread(args, self);                                                              \
+        if (tw_await_earlier_kernels())                                                  \
+            thread(args, self);                                                          \
     }
 #define TW_ENTRY(entry) ((const void *)(entry))
 
 typedef const void *tw_entry;
+
+static inline tw_status tw_launch_clusters(tw_entry entry, tw_grid grid, int cluster, void *args,
+                                           void *stream)
+{
+    cudaLaunchAttribute attributes[2] = TW_ZEROED;
+    attributes[0].id = cudaLaunchAttributeProgrammaticStreamSerialization;
+    attributes[0].val.programmaticStreamSerializationAllowed = TW_STARTS_EARLY;
+    attributes[1].id = cudaLaunchAttributeClusterDimension;
+    attributes[1].val.clusterDim.x = (unsigned)cluster;
+    attributes[1].val.clusterDim.y = attributes[1].val.clusterDim.z = 1;
+    const cudaLaunchConfig_t config = {dim3((uint32_t)grid.blocks),
+                                       dim3(grid.block_size),
+                                       grid.shared_bytes,
+                                       (cudaStream_t)stream,
+                                       attributes,
+                                       cluster > 1 ? 2U : 1U};
+    return cudaLaunchKernelExC(&config, entry, &args) ? TW_DEVICE_ERROR : TW_OK;
+}
 
 static inline tw_status tw_launch(tw_entry entry, tw_grid grid, void *args, void *stream)
 {
@@ -32,10 +69,7 @@ static inline tw_status tw_launch(tw_entry entry, tw_grid grid, void *args, void
     if (grid.shared_bytes > 48 * 1024 &&
         cudaFuncSetAttribute(entry, cudaFuncAttributeMaxDynamicSharedMemorySize, TW_SHARED_BYTES))
         return TW_DEVICE_ERROR;
-    return cudaLaunchKernel(entry, dim3((uint32_t)grid.blocks), dim3(grid.block_size), &args,
-                            grid.shared_bytes, (cudaStream_t)stream)
-               ? TW_DEVICE_ERROR
-               : TW_OK;
+    return tw_launch_clusters(entry, grid, 1, args, stream);
 }
 
 extern __shared__ uint4 tw_shared_memory[];
@@ -113,6 +147,14 @@ TW_DEVICE void tw_raw_store(void *to, const uint32_t *words, int bytes)
         *(uint16_t *)to = (uint16_t)words[0];
     else
         *(uint8_t *)to = (uint8_t)words[0];
+}
+
+/* 0 where that is not a normal number. */
+TW_DEVICE float tw_power_of_two(float x)
+{
+    float power;
+    asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(power) : "f"(x));
+    return power;
 }
 
 TW_DEVICE float tw_raw_from_fp16(uint32_t half)

@@ -396,3 +396,8 @@ class ConvKernel(_Family):
                 if not own.refusal(self.all_needs):
                     return own
         return self.problem
+
+
+def refusal_of_wide_groups(kernel: ConvKernel) -> Iterator[str]:
+    if (channels := kernel.facts["group_channels"]) != 1:
+        yield f"{kernel.algorithm} needs groups of one channel, not of {channels}"

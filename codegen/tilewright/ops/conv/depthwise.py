@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from tilewright.limits import ELEMENT_BYTES
 from tilewright.ops.axes import axes_of, rank_of
 from tilewright.ops.constants import constant
-from tilewright.ops.conv.base import ConvKernel
+from tilewright.ops.conv.base import ConvKernel, refusal_of_wide_groups
 from tilewright.ops.conv.product import ChannelsLast, widest_store
 from tilewright.ops.conv.steps import reads_by_element
 from tilewright.ops.kernel import (
@@ -48,8 +48,10 @@ def _tiles_across_channels(problem: Problem) -> list[tuple[int, int, int]]:
     """Rows, columns and filters. Neighbours' weights lie far apart, so wide windows want few."""
     _, h, w = axes_of(problem)
     tiles = [(7, 7, 1), (7, 4, 2), (4, 4, 2), (4, 4, 1), (2, 4, 2), (2, 2, 2), (1, 2, 2), (1, 1, 1)]
-    if h.window * w.window <= 9 and w.stride > 1:
-        return tiles[5:]
+    if h.window * w.window <= FEW_TAPS and w.stride > 1:
+        return [(2, 2, 4), *tiles[5:]]
+    if h.window * w.window <= FEW_TAPS and w.output >= 14 and not reads_by_element(problem):
+        return [(7, 2, 4), *tiles[1:]]
     is_largest_best = h.window * w.window > 25 and not reads_by_element(problem)
     return tiles[2:] if w.stride > 1 else tiles if is_largest_best else tiles[1:]
 
@@ -151,8 +153,7 @@ class OneChannel(ConvKernel):
 
     @rule
     def filters_have_one_channel(self, target: Target) -> Iterator[str]:
-        if (channels := self.facts["group_channels"]) != 1:
-            yield f"depthwise needs groups of one channel, not of {channels}"
+        return refusal_of_wide_groups(self)
 
     @rule
     def knobs_are_in_range(self, target: Target) -> Iterator[str]:
@@ -256,7 +257,9 @@ class Depthwise(DepthwiseTiles):
 
     @advice
     def weights_leave_room_for_a_tile(self, target: Target) -> Iterator[str]:
-        if (taps := self.facts["taps"]) > max(MANY_TAPS, self.axes[2].window):
+        is_flat_with_neighbours = self.rank == 2 and self.has_neighbouring_filters(self.problem)
+        most = MANY_TAPS // 3 if is_flat_with_neighbours else MANY_TAPS
+        if (taps := self.facts["taps"]) > max(most, self.axes[2].window) and not self.knows_shape:
             yield f"{taps} weights are better kept in shared memory, as by depthwise_wide"
 
     @advice

@@ -25,7 +25,8 @@ LONGEST_ROW = 128  # Under a tile. Its loads are unrolled.
 MOST_PRODUCTS = 2048  # In the loop, which then stays in the instruction cache.
 LIKELY_SHARED_BYTES = 65536
 # Rows, columns and filters of a thread.
-_TILES = ((7, 7, 2), (4, 7, 2), (2, 7, 2), (4, 7, 1), (2, 7, 1), (1, 7, 1), (1, 4, 1), (1, 1, 1))
+_TILES = ((7, 7, 2), (2, 7, 2), (2, 7, 1), (1, 7, 1), (1, 4, 1), (1, 1, 1))
+_HUGE_TAPS = 400  # The weights of pairs of filters would leave room for too few blocks.
 _THREADS_A_UNIT = 256  # Two waves for each scheduler of a compute unit.
 
 
@@ -57,17 +58,16 @@ class DepthwiseWide(OneChannel):
         """From the largest tile that leaves enough threads, downwards."""
         facts, (_, h, _) = problem.facts, axes_of(problem)
         run = max(1, facts["channel_run"]) if cls.has_neighbouring_filters(problem) else 1
+        is_huge = facts["taps"] > _HUGE_TAPS
+        wanted = _THREADS_A_UNIT * target.compute_units // (2 if is_huge else 1)
         for rows, columns, filters in _TILES:
             height = evened(rows, max(1, facts["output_h"])) if h.dilation == 1 else 1
             tile = (1, height, evened(columns, max(1, facts["output_w"])))
-            vector = math.gcd(run, filters, widest_store(problem))
+            vector = 1 if is_huge else math.gcd(run, filters, widest_store(problem))
             threads = facts["output_items"] // (vector * math.prod(tile))
-            if rows == 1 or threads >= _THREADS_A_UNIT * target.compute_units:
+            if rows == 1 or threads >= wanted:
                 lanes = _likely_slice(problem, vector)
-                is_large = 4 * facts["taps"] * vector * lanes > LIKELY_SHARED_BYTES // 2
-                # Few such blocks fit a compute unit, unless registers limit them too.
-                block = 256 if is_large and vector == 1 else 128
-                knobs: dict[str, Knob] = {"block": block, "slice": lanes}
+                knobs: dict[str, Knob] = {"block": 128, "slice": lanes}
                 yield knobs | {"tile": tile[-rank_of(problem) :], "repeat": 1, "vector": vector}
 
     @property

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from tilewright.ops.conv.base import ConvKernel
+from tilewright.ops.conv.base import ConvKernel, refusal_of_wide_groups
 from tilewright.ops.conv.product import ChannelsLast, weights_lie_along_terms, widest_store
 from tilewright.ops.kernel import Knob, Specialization, knob, rule
 from tilewright.ops.problem import Need, Problem, Relation
@@ -52,8 +52,7 @@ class _ByFilters(ConvKernel):
 
     @rule
     def filters_have_one_channel(self, target: Target) -> Iterator[str]:
-        if (channels := self.facts["group_channels"]) != 1:
-            yield f"direct needs groups of one channel, not of {channels}"
+        return refusal_of_wide_groups(self)
 
     @rule
     def vector_suits_target(self, target: Target) -> Iterator[str]:

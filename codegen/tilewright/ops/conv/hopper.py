@@ -3,7 +3,7 @@
 import functools
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from tilewright.ops.constants import Fields, constant
 from tilewright.ops.conv.base import ConvKernel
@@ -15,6 +15,7 @@ from tilewright.ops.conv.hopper_shape import (
     SLAB,
     WIDEST_STORE,
     Shape,
+    is_fp8,
     is_product_of_planes,
     step_of,
 )
@@ -29,6 +30,7 @@ LONGEST_BOX = 256
 LONGEST_STRIDE = 8
 LONGEST_HALO = 32
 MOST_BLOCKS = 1024
+MANY_PIXELS = 100_000
 # How far a window may reach beyond a tensor, by the number of axes: they share 16 bits.
 FARTHEST_CORNER = {1: 2**15 - 1, 2: 127, 3: 15}
 # Candidates this much slower than the best, by the model, are not worth compiling. It knows
@@ -41,6 +43,13 @@ def _stored_run(problem: Problem) -> str:
     if problem.op == "conv_bwd_weight":
         return "output_run"
     return "n" if ChannelsLast.of(problem).output else "plane"
+
+
+def _is_large_and_plain(problem: Problem) -> bool:
+    """Whether it has many pixels, in images with channels last that `patch` can take."""
+    facts = problem.facts
+    is_plain = all(ChannelsLast.of(problem)) and not is_fp8(problem) and facts["stride_w"] == 1
+    return is_plain and facts["m"] >= MANY_PIXELS and facts["plane"] >= LONGEST_BOX
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +69,7 @@ class Hopper(ConvKernel):
     blocks: int = knob("Blocks for each multiprocessor. They share out the tiles.")
     split_k: int = knob("Blocks that share each sum.")
     vector: int = knob("Elements in a store.")
+    stream_k: int = knob("1 shares out the last two waves of tiles by steps.", absent=0)
 
     @classmethod
     def guesses(cls, problem: Problem, target: Target) -> Iterator[dict[str, Knob]]:
@@ -86,6 +96,9 @@ class Hopper(ConvKernel):
             return "it is for one group, of 16-bit elements or OCP's fp8"
         if facts["taps"] > 1 and facts["channels"] <= step_of(problem) // 4:
             return f"{facts['channels']} channels fill little of a step of {step_of(problem)}"
+        is_narrow = max(facts["channels"], facts["n"]) <= step_of(problem) // 2
+        if problem.op == "conv" and is_narrow and _is_large_and_plain(problem):
+            return f"the TMA is slow on many rows of {facts['channels']} channels"
         if cls.op == "gemm" and not ChannelsLast.of(problem).input and facts["m"] <= SLAB // 4:
             return f"the TMA is slow on columns of {facts['m']} elements"
         return None
@@ -100,7 +113,7 @@ class Hopper(ConvKernel):
 
     @property
     def has_workspace(self) -> bool:
-        return self.split_k > 1 or self.repacks
+        return self.split_k > 1 or self.repacks or bool(self.stream_k)
 
     @property
     def finish_run(self) -> int | None:
@@ -146,6 +159,7 @@ class Hopper(ConvKernel):
             stages=self.stages,
             cluster=self.multicast,
             split_k=self.split_k,
+            streams=bool(self.stream_k),
             channels_last=self.channels_last.output,
         )
         return plain.reusing(self.problem, self.reuse).storing(self.problem, self.vector)
@@ -153,6 +167,11 @@ class Hopper(ConvKernel):
     @property
     def shared_bytes(self) -> int:
         return self.shape.shared_bytes
+
+    @property
+    def cycles(self) -> float:
+        """That its problem should take, roughly."""
+        return cycles(self.shape, self.problem)
 
     @property
     def reads_planes(self) -> bool:
@@ -209,7 +228,7 @@ class Hopper(ConvKernel):
             {"pixel_buffers": s.pixel_buffers, "has_gaps": self.has_gaps},
             {"channels_last": s.channels_last, "strip": s.strip, "strip_buffers": s.strip_buffers},
             {"is_drained": s.is_drained, "element_stages": "ELEMENT_STAGES"},
-            {"has_phases": self.is_transposed, "bundle": self.bundle},
+            {"has_phases": self.is_transposed, "streams": "STREAM_K", "bundle": self.bundle},
         ]
 
     def _operand_needs(self) -> Iterator[Need]:
@@ -273,6 +292,7 @@ class Hopper(ConvKernel):
             "stages": (2, MOST_STAGES),
             "blocks": (1, MOST_BLOCKS),
             "split_k": (1, MOST_SPLITS),
+            "stream_k": (0, 1),
         }
         for name, (least, most) in ranges.items():
             if not least <= getattr(self, name) <= most:
@@ -293,6 +313,13 @@ class Hopper(ConvKernel):
         ):
             if transposed and length % (SLAB * parts):
                 yield f"this layout needs a multiple of {SLAB * parts} where the tile has {length}"
+
+    @rule
+    def streams_have_like_jobs(self, target: Target) -> Iterator[str]:
+        if self.stream_k and (self.split_k > 1 or self.blocks > 1):
+            yield "stream_k needs split_k and blocks to be 1"
+        elif self.stream_k and self.is_transposed and not self.knows_window:
+            yield "stream_k needs one phase, and so specialize to be window"
 
     @rule
     def sums_fit_registers(self, target: Target) -> Iterator[str]:
@@ -354,8 +381,14 @@ class Hopper(ConvKernel):
             yield f"{self.blocks} blocks pay only for a shallow sum over many tiles"
 
     @advice
+    def last_wave_is_part_empty(self, target: Target) -> Iterator[str]:
+        plain = replace(self.shape, streams=False)
+        if self.stream_k and self.cycles >= cycles(plain, self.problem):
+            yield "handing sums on would cost more than an even last wave saves"
+
+    @advice
     def is_near_the_best_estimate(self, target: Target) -> Iterator[str]:
         best = cycles(likely_best_shape(self.problem, self.vector), self.problem)
-        ratio = cycles(self.shape, self.problem) / max(best, 1)
+        ratio = self.cycles / max(best, 1)
         if ratio > (WORTH_TRYING_FOR_WEIGHTS if self.is_weight_gradient else WORTH_TRYING):
             yield f"it should take {ratio:.1f} times as long as the best shape"

@@ -30,6 +30,9 @@ CACHE_BYTES_A_CYCLE = 60  # Into one multiprocessor.
 MEMORY_BYTES_A_CYCLE = 1700
 LAUNCH_CYCLES = 4000
 SCATTERED_STORES_A_CYCLE = 35  # When split sums are added up into an output with channels first.
+CLUSTER_CYCLES = 550
+FILTER_LOAD_CYCLES = 20  # Of a bias or a scale, which the small L1 cache seldom has.
+HANDOVER_SUMS_A_CYCLE = 2  # With stream-K, whose blocks also share less of what they load.
 MOST_SPLITS = 264
 
 
@@ -74,15 +77,16 @@ def _tiles(shape: Shape, problem: Problem) -> int:
     return work.products * along * math.ceil(work.n / shape.filters)
 
 
-def _step_cycles(shape: Shape, work: Work, steps: int) -> float:
+def _step_cycles(shape: Shape, work: Work, steps: int, *, keeps_weights: bool) -> float:
     area = shape.pixels * shape.filters
     multiply = max(area / 32, 1.1 * shape.rows / SLAB * (SLAB + shape.columns))
     if shape.sums_in_parts and shape.sharers == 1:  # Nothing multiplies while it adds.
         multiply *= 1.5
     pixel_rows = shape.pixel_rows / shape.reuse
-    loaded_rows = pixel_rows + shape.filters
+    weight_rows = 0 if keeps_weights else shape.filters
+    loaded_rows = pixel_rows + weight_rows
     if work.is_ragged:  # Only then does multicast pay.
-        loaded_rows = 1.6 * (pixel_rows + shape.filters / shape.cluster)
+        loaded_rows = 1.6 * (pixel_rows + weight_rows / shape.cluster)
     load = loaded_rows * ROW_BYTES / CACHE_BYTES_A_CYCLE
     if shape.stages < 3 < steps:  # The ring is too short to hide the latency.
         load *= 1.5
@@ -104,22 +108,47 @@ def has_whole_slabs(shape: Shape) -> bool:
     return shape.filters % (SLAB * shape.cluster) == 0
 
 
-def cycles(shape: Shape, problem: Problem) -> float:
-    work, items = work_of(problem), problem.facts["output_items"]
-    jobs, steps = _tiles(shape, problem) * shape.split_k, math.ceil(work.steps / shape.split_k)
-    multiply = steps * _step_cycles(shape, work, steps)
-    drained = 1.5 if shape.swapped and reads_by_element(problem) else 10
-    stores_a_cycle = 6 if not shape.is_staged else drained if shape.is_drained else 16
-    store = 500 + shape.pixels * shape.filters / stores_a_cycle
+def _keeps_weights(shape: Shape, problem: Problem) -> bool:
+    """As tw_pipeline_launch decides."""
+    work = work_of(problem)
+    has_own_filters = CHIP.compute_units // shape.cluster % math.ceil(work.n / shape.filters) == 0
+    is_alike = work.products == 1 and problem.op != "conv_bwd_weight" and not shape.streams
+    return is_alike and has_own_filters and shape.has_steps_in_ring(work.steps)
+
+
+def _store_cycles(shape: Shape, problem: Problem) -> float:
+    drained = 1.5 if shape.swapped and reads_by_element(problem) else 8
+    stores_a_cycle = 6 if not shape.is_staged else drained if shape.is_drained else 11
+    loads = shape.slabs * shape.filter_loads(problem)
+    return 500 + shape.pixels * shape.filters / stores_a_cycle + loads * FILTER_LOAD_CYCLES
+
+
+def _busy_cycles(shape: Shape, problem: Problem, store: float) -> float:
+    """Of a multiprocessor, until its last store begins."""
+    work = work_of(problem)
+    laps = _tiles(shape, problem) * shape.split_k / CHIP.compute_units
+    steps = math.ceil(work.steps / shape.split_k)
+    first, later = (
+        steps * _step_cycles(shape, work, steps, keeps_weights=keeps)
+        for keeps in (False, _keeps_weights(shape, problem))
+    )
     hides_stores = shape.turns > 1 or shape.shares_multiprocessor
-    job = max(multiply, store) if hides_stores else multiply + store
-    busy = math.ceil(jobs / CHIP.compute_units) * job + hides_stores * store
-    memory = problem.bytes / MEMORY_BYTES_A_CYCLE
+    job = max(later, store) if hides_stores else later + store
+    if shape.streams and laps > 1:
+        return first + (laps - 1) * job + shape.pixels * shape.filters / HANDOVER_SUMS_A_CYCLE
+    return first + (math.ceil(laps) - 1) * job
+
+
+def cycles(shape: Shape, problem: Problem) -> float:
+    items, store = problem.facts["output_items"], _store_cycles(shape, problem)
+    busy = _busy_cycles(shape, problem, store)
+    memory = problem.floor_bytes / MEMORY_BYTES_A_CYCLE
     partials = shape.split_k * 4 * items / MEMORY_BYTES_A_CYCLE
     if not shape.channels_last and problem.op != "conv_bwd_weight":
         partials += items / SCATTERED_STORES_A_CYCLE
     finish = LAUNCH_CYCLES + partials if shape.split_k > 1 else 0
-    return LAUNCH_CYCLES + _copy_cycles(shape, problem) + max(busy, memory) + 0.1 * busy + finish
+    start = LAUNCH_CYCLES + _copy_cycles(shape, problem) + CLUSTER_CYCLES * (shape.cluster > 1)
+    return start + max(busy, memory) + 0.12 * busy + store + finish
 
 
 class _Arrangement(NamedTuple):
@@ -148,7 +177,14 @@ _SHARED = (
     *(_Arrangement(192, n, swapped=True, consumers=2, turns=1) for n in (128, 256)),
     *(_Arrangement(m, 64, swapped=True, consumers=1, turns=1) for m in (192, 256)),
 )
-_NARROW = tuple(_Arrangement(256, n, swapped=False, consumers=2, turns=2) for n in (16, 32))
+# For sizes that those would cut badly.
+_FITTING = (
+    *(_Arrangement(256, n, swapped=False, consumers=2, turns=2) for n in (16, 32)),
+    *(_Arrangement(128, n, swapped=False, consumers=2, turns=2) for n in (96, 192)),
+    _Arrangement(160, 256, swapped=True, consumers=2, turns=1),
+    _Arrangement(64, 32, swapped=False, consumers=1, turns=1),
+    _Arrangement(32, 64, swapped=True, consumers=1, turns=1),
+)
 
 
 def _deepest_shape(problem: Problem, shape: Shape, vector: int) -> Shape | None:
@@ -163,9 +199,11 @@ def _deepest_shape(problem: Problem, shape: Shape, vector: int) -> Shape | None:
 def _splits(shape: Shape, problem: Problem) -> list[int]:
     """Few, so that problems share their kernels, unless they are all that fills the chip."""
     usual = [1, 2, 4, 8, 16, 32]
+    terms = step_of(problem) * shape.reuse
     if problem.op == "conv_bwd_weight":
         usual += [max(1, x * CHIP.compute_units // max(1, _tiles(shape, problem))) for x in (1, 2)]
-    terms = step_of(problem) * shape.reuse
+    elif _tiles(shape, problem) > 2 * CHIP.compute_units:
+        usual = [1]
     return [x for x in dict.fromkeys(usual) if problem.facts["k"] > terms * (x - 1)]
 
 
@@ -185,7 +223,7 @@ def _reuses(problem: Problem, pixels: int) -> tuple[int, ...]:
 def _usual_shapes(problem: Problem, vector: int) -> Iterator[Shape | None]:
     last, is_gradient = ChannelsLast.of(problem), problem.op == "conv_bwd_weight"
     arrangements = (*_USUAL, *(_SHARED if is_gradient or is_fp8(problem) else ()))
-    arrangements += _NARROW if problem.op in TRANSPOSED_OPS else ()
+    arrangements += () if is_gradient else _FITTING
     for each, reuse in ((x, reuse) for x in arrangements for reuse in _reuses(problem, x.pixels)):
         # Transposed operands come in whole slabs.
         cuts_m = each.pixels % SLAB and (is_gradient or (problem.op == "gemm" and not last.input))
@@ -193,14 +231,13 @@ def _usual_shapes(problem: Problem, vector: int) -> Iterator[Shape | None]:
             is_gradient or (problem.op == "gemm" and not last.weights)
         )
         shares_loads = work_of(problem).is_ragged and each.filters % (2 * SLAB) == 0
-        shape = Shape(
-            *each,
-            stages=MOST_STAGES,
-            channels_last=last.output,
-            cluster=2 if shares_loads and not is_gradient else 1,
-        ).reusing(problem, reuse)
-        for split_k in () if cuts_m or cuts_n else _splits(shape, problem):
-            yield _deepest_shape(problem, replace(shape, split_k=split_k), vector)
+        plain = Shape(*each, stages=MOST_STAGES, channels_last=last.output).reusing(problem, reuse)
+        for cluster in (
+            () if cuts_m or cuts_n else (1, 2) if shares_loads and not is_gradient else (1,)
+        ):
+            shape = replace(plain, cluster=cluster)
+            for split_k in _splits(shape, problem):
+                yield _deepest_shape(problem, replace(shape, split_k=split_k), vector)
 
 
 @functools.lru_cache(maxsize=256)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from tilewright.limits import ELEMENT_BYTES, LIMITS
 from tilewright.ops.conv.product import ChannelsLast
-from tilewright.ops.conv.steps import has_long_step, reads_by_element
+from tilewright.ops.conv.steps import BY_FILTER, has_long_step, reads_by_element, steps_of
 from tilewright.ops.problem import Problem
 from tilewright.targets import Target
 
@@ -69,6 +69,7 @@ class Shape:
     sums_in_parts: bool = False  # Whether each step's sums are added to the rest by hand.
     cluster: int = 1
     split_k: int = 1
+    streams: bool = False
     reuse: int = 1
     overlap: int = 1  # It stands for reuse in the weights' gradient (hopper/taps.h).
     halo: int = 0
@@ -156,6 +157,16 @@ class Shape:
         staged = replace(own, is_staged=True, is_drained=not is_plain or reads_by_element(problem))
         return staged if vector > 1 or staged.shared_bytes <= SHARED_BYTES else own
 
+    def filter_loads(self, problem: Problem) -> int:
+        """Of a thread, for a slab's biases and scales. Few if its sums are of two filters."""
+        if self.swapped or self.split_k > 1:
+            return 0
+        return self.columns // 4 * sum(step in BY_FILTER for step in steps_of(problem))
+
+    def has_steps_in_ring(self, steps: float) -> bool:
+        """Whether a block can keep the weights of so many from one job to the next."""
+        return steps <= self.stages and self.split_k == 1 and not self.element_stages
+
     def is_comfortable(self, problem: Problem) -> bool:
         """Whether it fits, with registers to spare for scattered stores or a long activation."""
         if self.split_k > 1 or (self.sums_in_parts and self.is_staged):
@@ -164,4 +175,5 @@ class Shape:
             room = MOST_SUMS - 64
         else:
             room = MOST_SUMS - 32 * (has_long_step(problem) or self.is_drained)
+            room = min(room, MOST_SUMS + 8 - self.filter_loads(problem))
         return self.shared_bytes <= SHARED_BYTES and self.sums <= room

@@ -1,8 +1,9 @@
 """`implicit`: the portable implicit GEMM, over the atoms of runtime/tile/atom.h."""
 
 import math
+import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from tilewright.limits import ELEMENT_BYTES
 from tilewright.ops.conv.product import TRANSPOSED_OPS, ChannelsLast, has_stride, term_run
@@ -27,6 +28,8 @@ USUAL_BAND = 8
 SMALL_TILE_COST = 1.2
 # Their matrix cores multiply fp64 as fast as their other cores do fp32, in far fewer instructions.
 FAST_FP64_CHIPS = ("sm_80", "sm_90")
+# Other cards with such a chip, like the H800, have nearly no fp64.
+_FAST_FP64_CARDS = re.compile(r"\b(H100|H200|GH200)\b")
 
 
 def _blocks(problem: Problem, m: int, n: int) -> int:
@@ -92,7 +95,6 @@ class Implicit(WaveTiles):
     platforms = COOPERATIVE_PLATFORMS
 
     split_k: int = knob("Blocks that share each sum.")
-    # Only a measurement may choose 64, since some cards of a chip have slow fp64.
     sum_bits: int = knob("64 multiplies and sums fp32 in fp64, on NVIDIA's matrix cores.", guess=32)
     fragment_sets: int = knob("2 loads a wave's next fragments while it multiplies.", absent=1)
     priority: int = knob("On AMD: from 1 to 3, waves that multiply issue before others.", absent=0)
@@ -134,6 +136,25 @@ class Implicit(WaveTiles):
         ):
             return "a group of one channel leaves its tiles nearly empty"
         return None
+
+    def for_card(self, product: str, target: Target) -> "Implicit":
+        """A guess, as it is best on a card whose name we know."""
+        if self.dtype != "fp32" or not _FAST_FP64_CARDS.search(product):
+            return self
+        m, n = (min(length, 64) for length in self.block_tile[:2])
+        step = 32 if self.facts["k"] > 64 else 16
+        own = replace(
+            self,
+            sum_bits=64,
+            block_tile=(m, n, step),
+            wave_tile=(max(m // (2 if n == 64 else 4), ATOM_SIDE), min(n, 32)),
+            stages=2,
+            split_k=_splits(self.problem, target, _blocks(self.problem, m, n), step, is_small=True),
+            assume=boldest_assumption(self.problem, step),
+            band=1,
+        )
+        is_sound = not (own.rejection(target) or own.doubt(target))
+        return own if is_sound and not self.problem.refusal(own.all_needs) else self
 
     @property
     def splits(self) -> int:

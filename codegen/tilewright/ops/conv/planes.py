@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from tilewright.ops.axes import Axis, axes_of, rank_of
 from tilewright.ops.constants import constant
+from tilewright.ops.conv.base import refusal_of_wide_groups
 from tilewright.ops.conv.cpu import (
     ENOUGH_JOBS,
     CpuTiled,
@@ -158,8 +159,7 @@ class PlaneTiles(AlongPlanes):
 
     @rule
     def filters_have_one_channel(self, target: Target) -> Iterator[str]:
-        if (channels := self.facts["group_channels"]) != 1:
-            yield f"planewise needs groups of one channel, not of {channels}"
+        return refusal_of_wide_groups(self)
 
     @rule
     def tile_fits(self, target: Target) -> Iterator[str]:

@@ -1,15 +1,19 @@
 """The steps of an epilogue."""
 
+import functools
+
 from tilewright.ops.problem import Problem, word_of
 
 # As in runtime/problem/conv_facts.h.
 BY_ELEMENT = ("add", "mul")
 BY_ONE_NUMBER = ("alpha", "leaky_relu")
-WITH_TENSOR = (*BY_ELEMENT, *BY_ONE_NUMBER, "bias", "scale", "row_scale")
+BY_FILTER = ("bias", "scale")
+WITH_TENSOR = (*BY_ELEMENT, *BY_ONE_NUMBER, *BY_FILTER, "row_scale")
 LONG = ("gelu", "gelu_tanh", "silu", "sigmoid", "tanh")  # They take dozens of instructions.
 STEPS = (*WITH_TENSOR, "relu", "relu6", *LONG, "hardswish", "hardsigmoid")
 
 
+@functools.lru_cache(maxsize=256)
 def steps_of(problem: Problem) -> tuple[str, ...]:
     """Whether it says them with `epilogue`, or with `bias` and `activation`."""
     numbers = problem.facts["epilogue"].to_bytes(8, "little").rstrip(b"\0")

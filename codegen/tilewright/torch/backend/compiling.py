@@ -16,6 +16,7 @@ from tilewright.jobs import Pool
 from tilewright.ops.kernel import Kernel
 from tilewright.torch.backend import fused
 from tilewright.torch.backend.graph import layer_of
+from tilewright.torch.backend.normalizing import storing_gradient, training_batch_norm
 from tilewright.torch.backend.resizing import compiling_for_new_sizes
 from tilewright.torch.backend.rewriting import GraphModule, rewrite, surveys_of
 from tilewright.torch.backend.survey import Survey
@@ -31,7 +32,8 @@ def _cache_keys() -> dict[str, str]:
     """PyTorch caches what it traced of these functions, under a key that must cover their code."""
     sources = sorted(Path(__file__).parents[1].rglob("*.py"))
     digest = cache.digest(*(path.read_bytes() for path in sources))
-    functions = (fused.computed, fused.concatenated, fused.laid_out, fused.vectors)
+    of_groups = (fused.computed, fused.concatenated, fused.laid_out, fused.vectors)
+    functions = (*of_groups, storing_gradient, training_batch_norm)
     return {f"{each.__module__}.{each.__name__}": digest for each in functions}
 
 

@@ -8,6 +8,7 @@ import torch
 from tilewright.torch.backend import fused
 from tilewright.torch.backend.attention import expand_attention
 from tilewright.torch.backend.graph import Node, is_frozen, nodes_in, order_in_memory
+from tilewright.torch.backend.normalizing import restate_batch_norm
 from tilewright.torch.backend.survey import Group, Survey
 from tilewright.torch.backend.vectors import gather_vectors
 
@@ -57,7 +58,9 @@ def rewrite(survey: Survey) -> None:
         last.replace_all_uses_with(theirs)
         for node in reversed(group.nodes):
             graph.erase_node(node)
-    for node in in_pytorchs.values():
+    for last, node in in_pytorchs.items():
+        if node.users and groups[last].chains[0].head.op.startswith("conv"):
+            restate_batch_norm(graph, node, in_our_layout[last], survey.effects)
         if not node.users:
             graph.erase_node(node)
     if not is_frozen():

@@ -8,12 +8,11 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
-from torch._subclasses.functional_tensor import FunctionalTensor
 
 from tilewright.arrays.calls import Description
 from tilewright.arrays.libraries import View
 from tilewright.ops.problem import MAX_STEPS
-from tilewright.torch.arguments import Form, in_layout, layout_of
+from tilewright.torch.arguments import Form, in_layout, layout_of, stored_once
 from tilewright.torch.convolution import steps
 from tilewright.torch.convolution.description import Product, working_dtype
 from tilewright.torch.custom import Definition, Options, Tensors, custom_operator
@@ -104,22 +103,14 @@ def _keep(ctx: Any, product: Product, tensors: Sequence[TorchTensor], output: To
     )
 
 
-def _stored_once(x: TorchTensor) -> TorchTensor:
-    """Inductor would write a tensor that it computes once for each operator that reads it."""
-    is_compiled = isinstance(x, FunctionalTensor) and not torch.is_grad_enabled()
-    if not is_compiled or not all(isinstance(step, int) for step in x.stride()):
-        return x
-    from torch._inductor.inductor_prims import force_stride_order  # Slow to import.
-
-    return force_stride_order(x, x.stride())
-
-
 def _gradients(ctx: Any, dy: TorchTensor) -> list[TorchTensor]:
     product, forms, wanted = ctx.product, ctx.forms, ctx.needs_input_grad
     result, x, w, *own = ctx.saved_tensors
     if result is not None:
         dy = torch.ops.aten.threshold_backward(dy, result, 0)
-    sums = None
+    sums, only_adds = None, not ctx.needs_sums and not any(steps.read_backwards(product.steps))
+    if only_adds and any(wanted[:2]):  # The products and a bias all read this one gradient.
+        dy = stored_once(in_layout(dy, ctx.layout))
     if ctx.needs_sums:  # The kernel did not keep them, so they are computed again.
         sums = multiply(product._replace(epilogue="", output_dtype="fp32"), x, w)
     dy = dy.to(working_dtype(dy.dtype) if sums is None else sums.dtype)
@@ -131,7 +122,7 @@ def _gradients(ctx: Any, dy: TorchTensor) -> list[TorchTensor]:
     # Autograd hands over slices and broadcasts, for which no kernel was tuned.
     dtype = working_dtype(forms[0].dtype)
     dy = in_layout(dy.to(dtype), ctx.layout)
-    dy = _stored_once(dy) if all(wanted[:2]) else dy
+    dy = stored_once(dy) if all(wanted[:2]) and not only_adds else dy
     pair = [None, None]
     for number, other in enumerate((w, x)):
         if wanted[number]:

@@ -48,6 +48,7 @@ _RULES = {
     "hardswish": _Rule(functional.hardswish, aten.hardswish_backward),
     "hardsigmoid": _Rule(functional.hardsigmoid, lambda dy, x: dy * (x.abs() < 3) / 6),
 }
+ACTIVATIONS = {step: rule for step, rule in _RULES.items() if not rule.of_tensor}
 
 
 def _rules_with_tensors(steps: Sequence[str]) -> list[_Rule]:

@@ -74,29 +74,28 @@ TW_DEVICE void tw_finish_with_stage(tw_pipeline p, const tw_pipeline_args *args,
                      from + filter / box * box * TW_SLAB * 2 +
                          tw_swizzled(2 * box, line, filter % box / 8),
                      pairs);
-    TW_EACH (i, 8) {
-        const int along = slab * TW_SLAB + tw_wgmma_row(i), across = column + tw_wgmma_column(i);
-        const tw_result to =
-            tw_result_at(p, args, job, p.swapped ? across : along, p.swapped ? along : across);
-        const tw_vec element = {{pairs[i / 2] >> 16 * (i % 2)}};
-        tw_apply_from(&sink->epilogue, tw_first_by_element(&sink->epilogue),
-                      tw_run_at(sink, to.pixel, to.filter, 1), &element, sums + i);
-    }
+    tw_apply_steps_in_slab(p, args, sink, tw_slab_of(p, job, slab),
+                           tw_first_by_element(&sink->epilogue), sink->epilogue.count, column,
+                           pairs, sums, 8);
 }
 
-/* Finishes those sums of a consumer's slab `own` whose elements are in the ring's stage, which is
- * the job's number `stage`. They have been through tw_finish_slab. */
+/* Finishes those sums of a consumer's slabs whose elements are in the ring's stage, which is the
+ * job's number `stage`. They have been through tw_finish_slab. */
 TW_DEVICE void tw_finish_with_elements(tw_pipeline p, const tw_pipeline_args *args,
                                        tw_pipeline_memory at, const tw_sink *sink, tw_job job,
-                                       tw_ring ring, int stage, int first_slab, int own, int slabs,
+                                       tw_ring ring, int stage, int first_slab, int slabs,
                                        float *sums, int columns)
 {
-    const uint32_t from = at.weights + ring.at * tw_weight_bytes(p);
-    if (p.swapped || (stage % slabs == own && stage == first_slab + own))
-        TW_EACH (j, columns / 16)
-            if (!p.swapped || j * 16 / TW_SLAB == stage)
-                tw_finish_with_stage(p, args, sink, job, first_slab + own, 16 * j, from,
-                                     stage * TW_SLAB, sums + 8 * j);
+    /* The stage's pixels are some columns of each slab, or all columns of one. */
+    const int across = (p.swapped ? TW_SLAB : columns) / 16;
+    TW_EACH (i, p.swapped ? slabs * across : across) {
+        const int own = p.swapped ? i / across : stage % slabs;
+        const int column = p.swapped ? stage * TW_SLAB + i % across * 16 : 16 * i;
+        if (p.swapped ? column < columns : stage == first_slab + own)
+            tw_finish_with_stage(p, args, sink, job, first_slab + own, column,
+                                 at.weights + ring.at * tw_weight_bytes(p), stage * TW_SLAB,
+                                 sums + (own * columns + column) / 2);
+    }
 }
 
 TW_DEVICE void tw_release_elements(tw_pipeline p, tw_pipeline_memory at, tw_ring *ring)

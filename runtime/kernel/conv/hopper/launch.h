@@ -171,9 +171,13 @@ static inline tw_status tw_pipeline_launch(tw_entry entry, tw_pipeline p, const 
          tw_map_like_output(p, &args.element_map, tw_element_tensor(&conv.epilogue),
                             tw_element_box(p), TW_SLAB)))
         return TW_UNSUPPORTED;
-    tw_grid grid = each;
-    grid.blocks =
-        tw_long_min(conv.schedule.jobs, each.blocks * multiprocessors / p.cluster) * p.cluster;
+    const int64_t most =
+        p.streams ? tw_min(multiprocessors, TW_MOST_STREAMS) : each.blocks * multiprocessors;
+    const uint32_t clusters = (uint32_t)tw_long_min(conv.schedule.jobs, most / p.cluster);
+    args.keeps_weights = loads * p.reuse <= p.stages && conv.tile >= conv.n &&
+                         clusters % tw_ceil_div(conv.n, p.tile_n) == 0;
+    args.stream = tw_stream_of(conv.schedule.jobs, loads, clusters);
+    const tw_grid grid = {(int64_t)clusters * p.cluster, each.block_size, each.shared_bytes};
     return tw_launch_clusters(entry, grid, p.cluster, &args, stream);
 }
 

@@ -10,6 +10,7 @@
 #define TW_KERNEL_CONV_HOPPER_PIPELINE_H
 
 #include "kernel/conv/hopper/phases.h"
+#include "kernel/conv/hopper/stream.h"
 #include "tile/arch/hopper/wgmma.h"
 #include "tile/ring.h"
 #include "tile/split.h"
@@ -31,6 +32,7 @@ typedef struct tw_pipeline {
     bool is_drained;          /* Whether they pass through it as sums, and else as results. */
     int element_stages;       /* That follow a job's steps. See elements.h. */
     bool has_phases;          /* Whether it is of a transposed convolution. */
+    bool streams;             /* Whether the last jobs are shared out by steps. See stream.h. */
     int bundle;               /* Groups whose weights' gradients are cut out of one product. */
 } tw_pipeline;
 
@@ -45,7 +47,9 @@ typedef struct tw_pipeline_args {
     tw_divisor channel_steps;
     int loads_each, loads_over; /* Of pixels, for a split. The first few splits take one more. */
     int pixel_layer_step, weight_layer_step; /* For each matrix of a batch: 0 if they share it. */
+    bool keeps_weights;                      /* See tw_can_keep_weights. */
     tw_phases phases;
+    tw_stream stream;
 } tw_pipeline_args;
 
 /* Addresses of the first of each. */
@@ -125,6 +129,28 @@ TW_DEVICE int tw_strip_bytes(tw_pipeline p)
     return TW_SLAB * p.strip * 2;
 }
 
+/* If a block's jobs all have the same weights, and these fit the ring, only its first loads them.
+ * Otherwise all blocks would ask for the same few lines of the cache, again and again. */
+TW_HOST_DEVICE bool tw_can_keep_weights(tw_pipeline p)
+{
+    const tw_product_args *c = &p.conv;
+    const bool has_like_jobs = !c->is_batched && !c->is_weight_gradient && c->splits == 1 &&
+                               !(p.has_phases && c->has_output_view) && !p.streams;
+    return has_like_jobs && p.element_stages == 0 && c->taps <= p.stages;
+}
+
+TW_DEVICE bool tw_keeps_weights(tw_pipeline p, const tw_pipeline_args *args)
+{
+    return tw_can_keep_weights(p) && args->keeps_weights;
+}
+
+/* For a step of a job, which is in the ring's stage. */
+TW_DEVICE uint32_t tw_weight_place(tw_pipeline p, const tw_pipeline_args *args,
+                                   tw_pipeline_memory at, tw_ring ring, int step)
+{
+    return at.weights + (tw_keeps_weights(p, args) ? step : ring.at) * tw_weight_bytes(p);
+}
+
 /* Every thread of the block starts here. */
 TW_DEVICE tw_pipeline_memory tw_pipeline_start(tw_pipeline p, const tw_pipeline_args *args)
 {
@@ -153,6 +179,10 @@ TW_DEVICE tw_pipeline_memory tw_pipeline_start(tw_pipeline p, const tw_pipeline_
         tw_cluster_barrier();
     else
         tw_barrier();
+    tw_await_earlier_kernels(); /* The pipeline has no read-only loads. */
+    /* Blocks that start early fill whatever room there is, unevenly. That pays for small tiles. */
+    if (p.consumers == 1)
+        tw_let_next_kernel_start();
     return at;
 }
 
@@ -174,15 +204,21 @@ TW_DEVICE uint32_t tw_claim_stage(tw_pipeline_memory at, tw_ring ring)
     return at.full + ring.at * TW_MBARRIER_BYTES;
 }
 
-#define TW_EACH_JOB(number, p)                                                             \
-    for (uint32_t number = tw_self().block / (p).cluster; number < (p).conv.schedule.jobs; \
+TW_DEVICE uint32_t tw_job_bound(tw_pipeline p, const tw_pipeline_args *args)
+{
+    return p.streams ? tw_stream_bound(&args->stream, p.cluster) : p.conv.schedule.jobs;
+}
+
+#define TW_EACH_JOB(number, p, args)                                                      \
+    for (uint32_t number = tw_self().block / (p).cluster; number < tw_job_bound(p, args); \
          number += tw_grid_blocks() / (p).cluster)
 
 /* A cluster's job, as one of its blocks has it: they take neighbouring tiles of pixels. Its `first`
  * and `end` count loads of pixels, and its `d`, `h` and `w` are its phase. */
 TW_DEVICE tw_job tw_pipeline_job(tw_pipeline p, const tw_pipeline_args *args, uint32_t number)
 {
-    tw_job job = tw_job_at(p.conv.schedule, number);
+    const tw_stretch stretch = tw_stretch_at(&args->stream, p.cluster, number);
+    tw_job job = tw_job_at(p.conv.schedule, p.streams ? stretch.job : number);
     job.m += (int)(tw_self().block % p.cluster) * p.tile_m;
     int each = args->loads_each, over = args->loads_over;
     if (p.has_phases) {
@@ -196,6 +232,8 @@ TW_DEVICE tw_job tw_pipeline_job(tw_pipeline p, const tw_pipeline_args *args, ui
     }
     job.first = job.split * each + tw_min(job.split, over);
     job.end = job.first + each + (job.split < over);
+    if (p.streams)
+        job.first = stretch.first, job.end = stretch.end;
 
     /* Rows outside a matrix load slowly, so a ragged last tile moves back, by whole 16-byte pieces.
      * Where it overlaps its neighbour, both write the same bits, unless they add in place. */

@@ -50,7 +50,7 @@ TW_DEVICE tw_corner tw_corner_at(const tw_image *image, tw_divisor pitch, int ou
 /* A job whose sum runs over channels, within taps. In the weights' gradient of planes that are read
  * in place, pixels and images stand for those. */
 TW_DEVICE void tw_produce_taps(tw_pipeline p, const tw_pipeline_args *args, tw_pipeline_memory at,
-                               tw_job job, tw_ring *ring, tw_ring *pixel_ring)
+                               tw_job job, bool has_weights, tw_ring *ring, tw_ring *pixel_ring)
 {
     const tw_corner corner = tw_corner_at(&p.conv.image, args->pitch, job.m);
     const tw_phase_window phase = tw_phase_of(&args->phases, job);
@@ -67,7 +67,8 @@ TW_DEVICE void tw_produce_taps(tw_pipeline p, const tw_pipeline_args *args, tw_p
             const uint32_t full = tw_claim_stage(at, *ring);
             const int layer = p.has_phases ? way.offset - i * args->phases.w.period : tap + i;
             if (tw_elect()) {
-                const int rows = args->weight_rows + (i == 0 ? args->pixel_rows : 0);
+                const int rows =
+                    (has_weights ? 0 : args->weight_rows) + (i == 0 ? args->pixel_rows : 0);
                 tw_mbarrier_expect(full, rows * TW_ROW_BYTES);
                 if (p.transposed_m && !p.conv.is_gemm)
                     tw_load_planes(p, args, pixels, full, job.m, channel);
@@ -77,9 +78,10 @@ TW_DEVICE void tw_produce_taps(tw_pipeline p, const tw_pipeline_args *args, tw_p
                 else if (i == 0)
                     tw_tma_load_im2col(p.axes, pixels, &args->pixel_map, full, channel, corner.at,
                                        corner.image, way.at);
-                tw_load_matrix(&args->weight_map, p.transposed_n, p.tile_n, p.cluster,
-                               at.weights + ring->at * tw_weight_bytes(p), full, job.n, channel,
-                               layer + job.group * args->weight_layer_step);
+                if (!has_weights)
+                    tw_load_matrix(&args->weight_map, p.transposed_n, p.tile_n, p.cluster,
+                                   tw_weight_place(p, args, at, *ring, load * p.reuse + i), full,
+                                   job.n, channel, layer + job.group * args->weight_layer_step);
             }
             tw_ring_advance(ring);
         }
@@ -127,12 +129,14 @@ TW_DEVICE void tw_produce(tw_pipeline p, const tw_pipeline_args *args, tw_pipeli
 {
     tw_ring ring = tw_ring_of(p.stages, 1), pixel_ring = tw_ring_of(p.pixel_buffers, 1);
     ring.parity = 1; /* On the first lap every stage is free. */
-    TW_EACH_JOB (number, p) {
+    TW_EACH_JOB (number, p, args) {
         const tw_job job = tw_pipeline_job(p, args, number);
+        const bool has_weights =
+            tw_keeps_weights(p, args) && number >= tw_grid_blocks() / p.cluster;
         if (tw_sums_windows(p))
             tw_produce_windows(p, args, at, job, &ring);
         else
-            tw_produce_taps(p, args, at, job, &ring, &pixel_ring);
+            tw_produce_taps(p, args, at, job, has_weights, &ring, &pixel_ring);
         tw_produce_elements(p, args, at, job, &ring);
     }
     /* Watches the last steps too, and lets the block outlive what its peer still sends to it. */

@@ -63,15 +63,41 @@ TW_DEVICE int tw_early_steps(tw_pipeline p, const tw_epilogue *epilogue)
     return p.element_stages ? first : p.is_drained && first < epilogue->count ? 0 : epilogue->count;
 }
 
-/* Those come ahead of any store, so that their loads overlap. */
+/* On a thread's `count` sums from column `column` of a slab on. `pairs` has what the first step by
+ * the element reads for them, or is NULL. */
+TW_DEVICE void tw_apply_in_slab(tw_pipeline p, const tw_pipeline_args *args, const tw_sink *sink,
+                                tw_job job, int number, int column, const uint32_t *pairs,
+                                float *sums, int count)
+{
+    TW_EACH (i, count) {
+        const int own = column / 2 + i;
+        const tw_result at =
+            tw_result_at(p, args, job, tw_sum_pixel(p, own), tw_sum_filter(p, own));
+        const tw_vec element = {{pairs ? pairs[i / 2] >> 16 * (i % 2) : 0}};
+        sums[i] = tw_apply_only(&sink->epilogue, number, tw_run_at(sink, at.pixel, at.filter, 1),
+                                pairs ? &element : NULL, sums[i]);
+    }
+}
+
+/* The same for the steps from `first` to `end`. Not a loop, so that each is a constant at once. */
+TW_DEVICE void tw_apply_steps_in_slab(tw_pipeline p, const tw_pipeline_args *args,
+                                      const tw_sink *sink, tw_job job, int first, int end,
+                                      int column, const uint32_t *pairs, float *sums, int count)
+{
+#define TW_AT(number)                                                               \
+    (first <= (number) && (number) < end                                            \
+         ? tw_apply_in_slab(p, args, sink, job, number, column, pairs, sums, count) \
+         : (void)0)
+    TW_AT(0), TW_AT(1), TW_AT(2), TW_AT(3), TW_AT(4), TW_AT(5), TW_AT(6), TW_AT(7);
+#undef TW_AT
+}
+
+/* The early steps come ahead of any store, so that their loads overlap. */
 TW_DEVICE void tw_finish_slab(tw_pipeline p, const tw_pipeline_args *args, const tw_sink *sink,
                               tw_job job, float *sums, int columns)
 {
-    TW_EACH (i, columns / 2) {
-        const tw_result at = tw_result_at(p, args, job, tw_sum_pixel(p, i), tw_sum_filter(p, i));
-        tw_apply_steps(&sink->epilogue, 0, tw_early_steps(p, &sink->epilogue),
-                       tw_run_at(sink, at.pixel, at.filter, 1), NULL, sums + i);
-    }
+    tw_apply_steps_in_slab(p, args, sink, job, 0, tw_early_steps(p, &sink->epilogue), 0, NULL, sums,
+                           columns / 2);
 }
 
 /* From the registers, 1 or 2 at a time: for partial sums, and where no shared memory is left. */

@@ -1,4 +1,4 @@
-/* The host's side of a Hopper kernel: tensor maps, and launches in clusters.
+/* The host's side of a Hopper kernel: its tensor maps.
  * Nothing is kept between launches, so they are safe from any thread and on any stream. */
 #ifndef TW_TILE_ARCH_HOPPER_HOST_H
 #define TW_TILE_ARCH_HOPPER_HOST_H
@@ -109,19 +109,6 @@ static inline tw_status tw_hopper_prepare(tw_entry entry, int *multiprocessors)
         cudaDeviceGetAttribute(multiprocessors, cudaDevAttrMultiProcessorCount, device))
         return TW_DEVICE_ERROR;
     return TW_OK;
-}
-
-static inline tw_status tw_launch_clusters(tw_entry entry, tw_grid grid, int cluster, void *args,
-                                           void *stream)
-{
-    cudaLaunchAttribute attribute = TW_ZEROED;
-    attribute.id = cudaLaunchAttributeClusterDimension;
-    attribute.val.clusterDim.x = (unsigned)cluster;
-    attribute.val.clusterDim.y = attribute.val.clusterDim.z = 1;
-    const cudaLaunchConfig_t config = {dim3(grid.blocks), dim3(grid.block_size),
-                                       grid.shared_bytes, (cudaStream_t)stream,
-                                       &attribute,        cluster > 1 ? 1U : 0U};
-    return cudaLaunchKernelExC(&config, entry, &args) ? TW_DEVICE_ERROR : TW_OK;
 }
 
 #endif

@@ -15,7 +15,8 @@ enum {
 };
 
 /* Like TW_KERNEL, for a block that has a multiprocessor's registers to itself. `thread` gets the
- * address of its arguments, since the TMA reads tensor maps where they lie. */
+ * address of its arguments, since the TMA reads tensor maps where they lie, and must call
+ * tw_await_earlier_kernels itself. */
 #define TW_HOPPER_KERNEL(entry, thread, args_type, block_size)  \
     extern "C" __global__ void __launch_bounds__(block_size, 1) \
         entry(const __grid_constant__ args_type args)           \
@@ -32,6 +33,12 @@ TW_DEVICE tw_thread tw_self(void)
 TW_DEVICE uint32_t tw_grid_blocks(void)
 {
     return gridDim.x;
+}
+
+/* Without this, it starts once every block has ended. */
+TW_DEVICE void tw_let_next_kernel_start(void)
+{
+    asm volatile("griddepcontrol.launch_dependents;");
 }
 
 TW_DEVICE void tw_wave_barrier(void)
@@ -144,6 +151,24 @@ TW_DEVICE void tw_mbarrier_wait_or_trap(uint32_t barrier, uint32_t parity)
     while (!tw_mbarrier_test(barrier, parity))
         if (clock64() - start > 1LL << 33)
             __trap();
+}
+
+/* ---- Between blocks. What a warp stored before it sets a flag, one that sees the flag can load.
+ */
+
+TW_DEVICE void tw_flag_set(uint64_t *flag, uint64_t value)
+{
+    __syncwarp();
+    if (threadIdx.x % 32 == 0)
+        asm volatile("st.release.gpu.global.u64 [%0], %1;" ::"l"(flag), "l"(value) : "memory");
+}
+
+TW_DEVICE void tw_flag_await(const uint64_t *flag, uint64_t value)
+{
+    uint64_t seen = 0;
+    while (seen != value)
+        asm volatile("ld.acquire.gpu.global.u64 %0, [%1];" : "=l"(seen) : "l"(flag) : "memory");
+    __syncwarp();
 }
 
 /* ---- The TMA. Coordinates go from the innermost outwards. */
