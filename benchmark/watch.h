@@ -35,15 +35,13 @@ static inline tw_status tw_launch_watched(tw_entry entry, tw_grid grid, void *ar
 #define tw_launch tw_launch_watched
 
 #ifdef __CUDACC__
-/* A launch in clusters goes to the runtime by itself. */
-static inline cudaError_t tw_launch_ex_watched(const cudaLaunchConfig_t *config, const void *entry,
-                                               void **args)
+static inline tw_status tw_launch_clusters_watched(tw_entry entry, tw_grid grid, int cluster,
+                                                   void *args, void *stream)
 {
-    const tw_grid grid =
-        tw_grid_of(config->gridDim.x, (int)config->blockDim.x, (int64_t)config->dynamicSmemBytes);
-    return tw_note_launch(entry, grid) ? cudaLaunchKernelExC(config, entry, args) : cudaSuccess;
+    return tw_note_launch(entry, grid) ? tw_launch_clusters(entry, grid, cluster, args, stream)
+                                       : TW_OK;
 }
-#define cudaLaunchKernelExC tw_launch_ex_watched
+#define tw_launch_clusters tw_launch_clusters_watched
 #endif
 
 #endif

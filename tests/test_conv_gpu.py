@@ -4,6 +4,7 @@ import dataclasses
 import random
 import re
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -22,6 +23,7 @@ from tilewright.resources import files
 from tilewright.results.records import Outcome
 from tilewright.targets import Target
 from tilewright.toolchain import toolchain_for
+from tilewright.tune.choice import default_choice
 
 HOPPER = Target.named("cuda:sm_90")
 DENSE = "op=conv dtype=fp16 layout=nhwc batch=64 channels=128 filters=128 size=28x28 window=3 pad=1"
@@ -50,7 +52,7 @@ def test_each_kind_of_problem_gets_its_algorithm():
         "resnet_stem_7x7": "patch",
         "resnext_grouped": "patch",
         "mobilenet_depthwise": "depthwise",
-        "convnext_depthwise": "depthwise",
+        "convnext_depthwise": "depthwise_wide",
         "resnet_28_fp32": "implicit",
     }
     for name, problem in suite().items():
@@ -126,6 +128,48 @@ def test_hopper_neither_spills_nor_serialises(names):
     assert "C75" not in report
 
 
+POINTWISE = "op=conv dtype=fp16 layout=nhwc batch=37 channels=200 filters=264 size=28x28 window=1"
+TURNED = {"tile": (192, 128), "row_axis": 2, "consumers": 2, "open_tiles": 2, "stages": 5}
+
+
+def turned(text, **knobs):
+    plain = {"reuse": 1, "multicast": 1, "split_k": 1}
+    return dataclasses.replace(guess(Problem.parse(text)), **TURNED | plain | knobs)
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("filters", [144, 256])
+@pytest.mark.parametrize("steps", ["scale,bias,add,relu", "scale,bias,relu6", "bias,gelu"])
+def test_the_sums_of_a_models_layer_stay_in_registers(steps, filters):
+    problem = Problem.parse(f"{POINTWISE} channels=24 filters={filters} epilogue={steps}")
+    assert set(re.findall(r"(\d+) bytes stack", report_of_ptxas([guess(problem)]))) == {"0"}
+
+
+@pytest.mark.long
+def test_stream_k_neither_spills_nor_serialises():
+    texts = (POINTWISE, f"{POINTWISE} epilogue=bias,add,relu")
+    report = report_of_ptxas([turned(text, stream_k=1) for text in texts])
+    assert set(re.findall(r"(\d+) bytes stack", report)) == {"0"}
+    assert "C75" not in report
+
+
+def test_a_kernel_that_starts_early_waits_before_it_touches_memory():
+    texts = (DENSE, f"{DENSE} groups=128", f"{DENSE} dtype=fp32 batch=1")
+    compiler = toolchain_for(compilable("cuda:sm_90")).kernel
+    compiler.run("-ptx", source_of([guess(Problem.parse(x)) for x in texts]), "-o", "early.ptx")
+    entries = Path("early.ptx").read_text().split(".entry")[1:]
+    assert len(entries) > len(texts)  # One has a second kernel.
+    for code in entries:
+        before, wait, _ = code.partition("griddepcontrol.wait")
+        assert wait
+        assert not re.search(r"ld\.global|st\.global|cp\.async", before)
+
+
+@pytest.mark.parametrize(("product", "bits"), [("NVIDIA H100 PCIe", 64), ("NVIDIA H800", 32)])
+def test_untuned_fp32_sums_in_fp64_only_on_cards_known_to_be_fast_at_it(product, bits):
+    assert default_choice(suite()["resnet_28_fp32"], HOPPER, product).kernel.sum_bits == bits
+
+
 @pytest.mark.long
 def test_no_epilogue_disturbs_the_sums_in_flight():
     """With a long step and narrow stores, a compiler has been seen to get them wrong."""
@@ -176,6 +220,21 @@ def test_gpu_hopper_takes_a_residual_for_each_of_a_blocks_tiles():
     assert all(each.element_stages and not each.rejection(HOPPER) for each in kernels)
     (ranking,) = tuned([candidate_set(kernel.problem, list(map(render, kernels)))], a_hopper_gpu())
     assert [each.outcome for each in ranking.measurements] == [Outcome.OK] * len(shapes)
+
+
+@pytest.mark.gpu
+def test_gpu_stream_k_and_kept_weights():
+    """Each block has several tiles, and the last wave is part empty."""
+    texts = [
+        POINTWISE,
+        f"{POINTWISE} epilogue=bias,add,relu",
+        f"{POINTWISE} channels=24",
+        f"{POINTWISE} op=conv_bwd_data channels=128",
+    ]
+    kinds = [{}, {"stream_k": 1}, {"stream_k": 1, "multicast": 2}]
+    kernels = [turned(text, **knobs) for text in texts for knobs in kinds]
+    assert not any(kernel.rejection(HOPPER) for kernel in kernels)
+    assert_right(kernels, a_hopper_gpu())
 
 
 @pytest.mark.gpu

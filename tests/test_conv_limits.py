@@ -11,11 +11,10 @@ import pytest
 from drawn import SCALE, SEED, drawn_kernels
 from support import compilable, runnable, write
 from test_conv_cases import default_kernels
-from test_conv_gpu import HOPPER, assert_right, guess
+from test_conv_gpu import assert_right, guess
 from tilewright.compiler.render import render
 from tilewright.draw.conv import draw_settings
 from tilewright.ops import OPERATORS
-from tilewright.ops.conv.hopper import Hopper
 from tilewright.ops.conv.implicit import Implicit
 from tilewright.ops.kernel import Specialization
 from tilewright.ops.problem import Problem, ProblemError
@@ -43,10 +42,11 @@ def test_a_workspace_holds_only_partial_sums_and_copies():
         for kernel in drawn_kernels(algorithm, target, 15 * SCALE, SEED):
             sums = {"tw_split_workspace_bytes"} if kernel.knobs.get("split_k", 1) > 1 else set()
             copies = {"tw_copy_workspace_bytes"} if getattr(kernel, "repacks", False) else set()
+            sums |= {"tw_stream_workspace_bytes"} if kernel.knobs.get("stream_k") else set()
             assert workspace_terms(kernel) == sums | copies, kernel.name
 
 
-def test_hopper_takes_just_the_problems_whose_copies_fit_the_input_and_output():
+def test_hopper_copies_no_more_than_its_operands():
     source = write(
         '#include "kernel/conv/repack.h"\n'
         "size_t copy_bytes(const tw_task *task)\n"
@@ -58,21 +58,23 @@ def test_hopper_takes_just_the_problems_whose_copies_fit_the_input_and_output():
     copy_bytes = ctypes.CDLL(str(source.with_suffix(".so"))).copy_bytes
     copy_bytes.restype = ctypes.c_size_t
 
-    rng, verdicts = random.Random(SEED), []
-    while len(verdicts) < 150 * SCALE:
+    rng, sizes = random.Random(SEED), []
+    while len(sizes) < 150 * SCALE:
         settings = draw_settings(rng) | {"op": "conv", "dtype": "fp16", "groups": 1}
         settings |= {"batch": rng.choice([1, 9, 40]), "channels": 8 * rng.randint(3, 20)}
         try:
             problem = Problem.of(settings)
         except ProblemError:
             continue
-        knobs = Hopper.default_knobs(problem, HOPPER)
-        refusal = problem.refusal(Hopper(problem, Specialization.WINDOW, **knobs).all_needs)
-        fits = copy_bytes(problem.task) <= problem.inputs[0].bytes + problem.outputs[0].bytes
-        assert fits == (refusal is None), f"{problem.text}: {refusal}"
-        assert fits or guess(problem).algorithm != "generic"
-        verdicts.append(fits)
-    assert 10 < sum(verdicts) < len(verdicts) - 10
+        sizes.append(copy_bytes(problem.task))
+        assert sizes[-1] <= sum(x.bytes for x in problem.inputs[:2]), problem.text
+    assert 10 < sizes.count(0) < len(sizes) - 10
+
+
+@pytest.mark.parametrize(("batch", "algorithm"), [(1, "implicit"), (16, "hopper")])
+def test_wide_weights_are_copied_if_enough_pixels_read_them(batch, algorithm):
+    text = "op=conv dtype=fp16 layout=nchw channels=512 filters=512 size=7x7 window=3 pad=1"
+    assert guess(Problem.parse(f"{text} batch={batch}")).algorithm == algorithm
 
 
 def test_implicit_stays_under_hips_2_to_the_32_threads():

@@ -1,9 +1,9 @@
 op: conv
 kernels:
   - {algorithm: depthwise, specialize: window}
+  - {algorithm: depthwise_wide, specialize: window}
   - {algorithm: depthwise, specialize: shape, vector: [4, 2, 1], repeat: [1, 4, 7],
      tile: [8, 2x2, 4x4, 7x4, 1x2x2, 2x2x4]}
-  - {algorithm: depthwise_wide, specialize: window}
   - {algorithm: depthwise_wide, specialize: shape, block: 128, vector: [2, 1], slice: [16, 8],
      repeat: [1, 2], tile: [16, 7x7, 4x7, 2x14, 2x7, 1x7, 1x2x7]}
 

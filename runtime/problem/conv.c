@@ -156,19 +156,6 @@ static tw_status resolve_tensors(tw_task *task, tw_tensor *x, tw_tensor *w, tw_t
     return TW_OK;
 }
 
-static int64_t copy_excess(const tw_task *task)
-{
-    const tw_problem *p = &task->problem;
-    const bool copies_input = !tw_is_channels_last(p->layout) &&
-                              tw_tensor_elements(task->inputs) > p->batch * p->channels;
-    const bool copies_weights = !tw_is_channels_last((int)task->facts[TW_FACT_WEIGHT_LAYOUT]) &&
-                                task->facts[TW_FACT_TAPS] > 1;
-    const int64_t room =
-        tw_tensor_elements(task->outputs) + (copies_input ? 0 : tw_tensor_elements(task->inputs));
-    const int64_t excess = tw_tensor_elements(&task->inputs[1]) - room;
-    return copies_weights && excess > 0 ? excess : 0;
-}
-
 static void set_conv_facts(tw_task *task, const tw_tensor *x)
 {
     const tw_problem *p = &task->problem;
@@ -186,7 +173,6 @@ tw_status tw_resolve_conv(tw_task *task)
     TW_TRY(resolve_tensors(task, &task->inputs[0], &task->inputs[1], &task->outputs[0]));
     set_conv_facts(task, &task->inputs[0]);
     facts[TW_FACT_WEIGHT_RUN] = facts[TW_FACT_K] & -facts[TW_FACT_K];
-    facts[TW_FACT_COPY_EXCESS] = copy_excess(task);
     const bool is_last = tw_is_channels_last((int)facts[TW_FACT_OUTPUT_LAYOUT]);
     tw_set_output_run(task, is_last ? 1 : 2, is_last ? 1 : 1 + task->axes);
     return TW_OK;

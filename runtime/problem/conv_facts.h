@@ -29,8 +29,6 @@
     X(PIXEL_RUN)    /* Like VECTOR_RUN, for the pixels of a pointwise problem's input. */ \
     X(CHANNEL_RUN)  /* Like VECTOR_RUN, for the channels of all groups together. */ \
     X(WEIGHT_RUN)   /* Like VECTOR_RUN, for the second operand. */ \
-    X(COPY_EXCESS)  /* Elements by which channels-last copies of the operands would outgrow \
-                       the input and the output together, or 0. */ \
     X(PHASES)       /* That have taps. */ \
     X(PHASE_REACH)  /* Bounds the padding and the window that all phases have between them. */ \
     X(FILTER_RUN)   /* Like VECTOR_RUN, for the filters in a transposed convolution's weights. */ \

@@ -31,6 +31,7 @@ def hopper_knobs(rng: Random, reuse: int) -> Choices:
         "multicast": [1, 1, 2],
         "blocks": [1, 1, 3],
         "split_k": [1, 1, 1, 2, 3],
+        "stream_k": [0, 0, 1],
         "vector": [1, 2, 4, 8, 8, 8, 8],
         "weights": list(Reading),
         "planes": list(Reading),

@@ -1,4 +1,4 @@
-# Weights with channels first that outgrow the output, so that `hopper` may not copy them.
+# Weights with channels first that outgrow the output.
 op: conv
 problems:
   - {id: wide_nchw, dtype: fp16, layout: nchw, batch: 32, channels: 512, size: [7, 7],

@@ -257,9 +257,10 @@ class Depthwise(DepthwiseTiles):
 
     @advice
     def weights_leave_room_for_a_tile(self, target: Target) -> Iterator[str]:
-        is_flat_with_neighbours = self.rank == 2 and self.has_neighbouring_filters(self.problem)
-        most = MANY_TAPS // 3 if is_flat_with_neighbours else MANY_TAPS
-        if (taps := self.facts["taps"]) > max(most, self.axes[2].window) and not self.knows_shape:
+        """Sooner where lanes share their rows, and addresses take registers too."""
+        shares_rows = self.rank == 2 and self.has_neighbouring_filters(self.problem)
+        most = MANY_TAPS // 3 if shares_rows and not self.knows_shape else MANY_TAPS
+        if (taps := self.facts["taps"]) > max(most, self.axes[2].window):
             yield f"{taps} weights are better kept in shared memory, as by depthwise_wide"
 
     @advice

@@ -99,6 +99,9 @@ class Hopper(ConvKernel):
         is_narrow = max(facts["channels"], facts["n"]) <= step_of(problem) // 2
         if problem.op == "conv" and is_narrow and _is_large_and_plain(problem):
             return f"the TMA is slow on many rows of {facts['channels']} channels"
+        copies_weights = facts["taps"] > 1 and not ChannelsLast.of(problem).weights
+        if problem.op == "conv" and copies_weights and facts["m"] <= 2 * SLAB:
+            return f"copying the weights takes longer than multiplying {facts['m']} pixels"
         if cls.op == "gemm" and not ChannelsLast.of(problem).input and facts["m"] <= SLAB // 4:
             return f"the TMA is slow on columns of {facts['m']} elements"
         return None
@@ -244,8 +247,6 @@ class Hopper(ConvKernel):
             yield Need(
                 "weight_run" if self.is_gemm else "channels", Relation.MULTIPLE_OF, self.piece
             )
-        if self.repacks and self.op == "conv":
-            yield Need("copy_excess", Relation.AT_MOST, 0)
 
     def _window_needs(self) -> Iterator[Need]:
         if not self.knows_window:
