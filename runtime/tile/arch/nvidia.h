@@ -15,7 +15,8 @@
 #include "tile/bits.h"
 
 /* From sm_90 on, a kernel is launched while the one before it in the stream ends, and then waits
- * for that one's writes. Its code must do so on every chip that it is compiled for. */
+ * for that one's writes. Its code must do so on every chip that it is compiled for. No kernel lets
+ * the next start sooner: its blocks would crowd the multiprocessors that fall idle first. */
 #define TW_FIRST_OF(first, ...) first
 #define TW_OLDEST_CHIP(...) TW_FIRST_OF(__VA_ARGS__, 0)
 #define TW_STARTS_EARLY (CUDART_VERSION >= 12030 && TW_OLDEST_CHIP(__CUDA_ARCH_LIST__) >= 900)

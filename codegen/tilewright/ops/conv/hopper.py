@@ -31,6 +31,7 @@ LONGEST_STRIDE = 8
 LONGEST_HALO = 32
 MOST_BLOCKS = 1024
 MANY_PIXELS = 100_000
+FEW_USES = 4096  # Of a copy of the weights, as pixels times taps.
 # How far a window may reach beyond a tensor, by the number of axes: they share 16 bits.
 FARTHEST_CORNER = {1: 2**15 - 1, 2: 127, 3: 15}
 # Candidates this much slower than the best, by the model, are not worth compiling. It knows
@@ -43,6 +44,13 @@ def _stored_run(problem: Problem) -> str:
     if problem.op == "conv_bwd_weight":
         return "output_run"
     return "n" if ChannelsLast.of(problem).output else "plane"
+
+
+def _is_mostly_weights_to_copy(problem: Problem) -> bool:
+    """The fewer their taps, the slower the copy."""
+    facts, (x, w, *_), y = problem.facts, problem.inputs, problem.outputs[0]
+    is_copied = facts["taps"] > 1 and not ChannelsLast.of(problem).weights
+    return is_copied and w.bytes > x.bytes + y.bytes and facts["m"] * facts["taps"] <= FEW_USES
 
 
 def _is_large_and_plain(problem: Problem) -> bool:
@@ -99,8 +107,7 @@ class Hopper(ConvKernel):
         is_narrow = max(facts["channels"], facts["n"]) <= step_of(problem) // 2
         if problem.op == "conv" and is_narrow and _is_large_and_plain(problem):
             return f"the TMA is slow on many rows of {facts['channels']} channels"
-        copies_weights = facts["taps"] > 1 and not ChannelsLast.of(problem).weights
-        if problem.op == "conv" and copies_weights and facts["m"] <= 2 * SLAB:
+        if problem.op == "conv" and _is_mostly_weights_to_copy(problem):
             return f"copying the weights takes longer than multiplying {facts['m']} pixels"
         if cls.op == "gemm" and not ChannelsLast.of(problem).input and facts["m"] <= SLAB // 4:
             return f"the TMA is slow on columns of {facts['m']} elements"

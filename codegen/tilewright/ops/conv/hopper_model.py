@@ -30,6 +30,10 @@ CACHE_BYTES_A_CYCLE = 60  # Into one multiprocessor.
 MEMORY_BYTES_A_CYCLE = 1700
 LAUNCH_CYCLES = 4000
 SCATTERED_STORES_A_CYCLE = 35  # When split sums are added up into an output with channels first.
+STORES_A_CYCLE = 16
+# Of what should be hidden: a multiprocessor's work behind memory, and its loads behind products.
+BUSY_SHARE, LOAD_SHARE = 0.12, 0.1
+REREAD_SHARE = 0.03  # For each further column of tiles, whose pixels come from the cache.
 CLUSTER_CYCLES = 550
 FILTER_LOAD_CYCLES = 20  # Of a bias or a scale, which the small L1 cache seldom has.
 HANDOVER_SUMS_A_CYCLE = 2  # With stream-K, whose blocks also share less of what they load.
@@ -90,7 +94,7 @@ def _step_cycles(shape: Shape, work: Work, steps: int, *, keeps_weights: bool) -
     load = loaded_rows * ROW_BYTES / CACHE_BYTES_A_CYCLE
     if shape.stages < 3 < steps:  # The ring is too short to hide the latency.
         load *= 1.5
-    return max(multiply, load) + 0.1 * load
+    return max(multiply, load) + LOAD_SHARE * load
 
 
 def _copy_cycles(shape: Shape, problem: Problem) -> float:
@@ -117,8 +121,8 @@ def _keeps_weights(shape: Shape, problem: Problem) -> bool:
 
 
 def _store_cycles(shape: Shape, problem: Problem) -> float:
-    drained = 1.5 if shape.swapped and reads_by_element(problem) else 8
-    stores_a_cycle = 6 if not shape.is_staged else drained if shape.is_drained else 11
+    drained = 1.5 if shape.swapped and (shape.channels_last or reads_by_element(problem)) else 8
+    stores_a_cycle = 6 if not shape.is_staged else drained if shape.is_drained else STORES_A_CYCLE
     loads = shape.slabs * shape.filter_loads(problem)
     return 500 + shape.pixels * shape.filters / stores_a_cycle + loads * FILTER_LOAD_CYCLES
 
@@ -142,13 +146,14 @@ def _busy_cycles(shape: Shape, problem: Problem, store: float) -> float:
 def cycles(shape: Shape, problem: Problem) -> float:
     items, store = problem.facts["output_items"], _store_cycles(shape, problem)
     busy = _busy_cycles(shape, problem, store)
-    memory = problem.floor_bytes / MEMORY_BYTES_A_CYCLE
+    rereads = min(math.ceil(work_of(problem).n / shape.filters) - 1, 3)
+    memory = problem.floor_bytes / MEMORY_BYTES_A_CYCLE * (1 + REREAD_SHARE * rereads)
     partials = shape.split_k * 4 * items / MEMORY_BYTES_A_CYCLE
     if not shape.channels_last and problem.op != "conv_bwd_weight":
         partials += items / SCATTERED_STORES_A_CYCLE
     finish = LAUNCH_CYCLES + partials if shape.split_k > 1 else 0
     start = LAUNCH_CYCLES + _copy_cycles(shape, problem) + CLUSTER_CYCLES * (shape.cluster > 1)
-    return start + max(busy, memory) + 0.12 * busy + store + finish
+    return start + max(busy, memory) + BUSY_SHARE * busy + store + finish
 
 
 class _Arrangement(NamedTuple):
@@ -240,10 +245,17 @@ def _usual_shapes(problem: Problem, vector: int) -> Iterator[Shape | None]:
                 yield _deepest_shape(problem, replace(shape, split_k=split_k), vector)
 
 
+def _is_tiny(shape: Shape, problem: Problem) -> bool:
+    """Whether its tiles are narrower than they need be, though they more than fill the chip."""
+    work = work_of(problem)
+    is_narrow = shape.pixels < min(SLAB, work.m) or shape.filters < min(SLAB, work.n)
+    return is_narrow and _tiles(shape, problem) > CHIP.compute_units
+
+
 @functools.lru_cache(maxsize=256)
 def likely_best_shape(problem: Problem, vector: int) -> Shape:
     """Any shape will do for a problem without a sum, which the pipeline does not take."""
     fallback = Shape(*_SMALL, stages=4, channels_last=ChannelsLast.of(problem).output)
     shapes = _usual_shapes(problem, vector) if problem.facts["output_items"] else ()
-    filled = (shape for shape in shapes if shape and not half_empty_axis(shape, problem))
+    filled = (x for x in shapes if x and not (half_empty_axis(x, problem) or _is_tiny(x, problem)))
     return min(filled, key=lambda x: cycles(x, problem), default=fallback.storing(problem, vector))

@@ -37,6 +37,8 @@ MOST_REPEATS = 1024
 WIDE_GROUP = 64
 LONGEST_STRIDE = 4  # Beyond it, a patch is large and its windows share little.
 TILES: tuple[Tile, ...] = ((8, 16), (8, 8), (4, 16), (4, 8), (2, 16), (4, 4))
+# With channels first, a tile's rows are the runs of its stores, and short ones write half sectors.
+ROW_TILES: tuple[Tile, ...] = ((2, 64), (4, 32), (4, 16))
 LINE_TILES = ((1, 128), (1, 64), (1, 32), (1, 16))
 
 
@@ -134,21 +136,35 @@ class Patch(Patches):
         tiles = LINE_TILES if rank_of(problem) == 1 else TILES if is_wide else TILES[1:]
         if facts["group_channels"] == n == 1 and rank_of(problem) > 1:
             tiles = ((16, 16), *tiles)  # The halo of a wide window dwarfs a small tile.
+        is_last = ChannelsLast.of(problem).output
+        # On NVIDIA, these are faster with the next patch on its way.
+        has_whole_chunks = facts["group_channels"] % CHUNK == 0 and all(ChannelsLast.of(problem))
+        runs_ahead = (
+            target.is_nvidia and rank_of(problem) == 2 and (has_whole_chunks or not is_last)
+        )
+        if runs_ahead and not is_last:
+            tiles = (*(x for x in ROW_TILES if 3 * facts["output_w"] > 4 * x[1]), *tiles)
+        elif runs_ahead and facts["groups"] > 1:
+            tiles = ((4, 16), *tiles)
         for filters, tile in itertools.product(_block_filters(problem), tiles):
             vector = math.gcd(filters, facts["filters"], widest_store(problem))
             blocks = facts["output_items"] // (max(math.prod(tile), 128) * filters)
             repeat = next((each for each in (16, 4) if blocks >= each * _enough_blocks(target)), 1)
+            walks = [(1, repeat)]  # Stages and repeats.
+            if runs_ahead:
+                walks.insert(0, (2, 4) if blocks >= 2 * _enough_blocks(target) else (1, 1))
             waves = 8 if filters // n % 8 == 0 and filters >= 8 * n else 4
             pixels = 64 if n <= ATOM_SIDE and (filters >= 4 * n or n == 1) else 32
-            for share in ((waves, pixels), (4, 32), (4, 16), (2, 16), (1, 16)):
+            shares = ((waves, pixels), (4, 32), (4, 16), (2, 16), (1, 16))
+            for share, (stages, repeats) in itertools.product(shares, walks):
                 yield {
                     "waves": share[0],
                     "pixels": share[1],
                     "tile": tile,
                     "filters": filters,
-                    "stages": 1,
-                    "repeat": repeat,
-                    "vector": vector if ChannelsLast.of(problem).output else 1,
+                    "stages": stages,
+                    "repeat": repeats,
+                    "vector": vector if is_last else 1,
                 }
 
     @classmethod

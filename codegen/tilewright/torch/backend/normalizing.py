@@ -60,8 +60,9 @@ class _Normalized(torch.autograd.Function):
             dy = ACTIVATIONS[ctx.activation].backward(dy, y)
         centred, count = x - _spread(mean, x), x.numel() // x.shape[1]
         of_bias, of_weight = dy.sum(_other_axes(x)), (dy * centred).sum(_other_axes(x)) * precision
-        drift = _spread(of_bias / count, x) + centred * _spread(of_weight * precision / count, x)
-        found = (((dy - drift) * _spread(scale, x)).to(x.dtype), of_weight, of_bias)
+        offset, slope = (stored_once(each / count) for each in (of_bias, of_weight * precision))
+        dx = (dy - _spread(offset, x) - centred * _spread(slope, x)) * _spread(scale, x)
+        found = (dx.to(x.dtype), of_weight, of_bias)
         wanted = zip(found, ctx.needs_input_grad, strict=False)
         return (*(each if is_wanted else None for each, is_wanted in wanted), None, None, None)
 

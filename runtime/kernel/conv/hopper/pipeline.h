@@ -180,9 +180,6 @@ TW_DEVICE tw_pipeline_memory tw_pipeline_start(tw_pipeline p, const tw_pipeline_
     else
         tw_barrier();
     tw_await_earlier_kernels(); /* The pipeline has no read-only loads. */
-    /* Blocks that start early fill whatever room there is, unevenly. That pays for small tiles. */
-    if (p.consumers == 1)
-        tw_let_next_kernel_start();
     return at;
 }
 

@@ -35,11 +35,8 @@ TW_DEVICE uint32_t tw_grid_blocks(void)
     return gridDim.x;
 }
 
-/* Without this, it starts once every block has ended. */
-TW_DEVICE void tw_let_next_kernel_start(void)
-{
-    asm volatile("griddepcontrol.launch_dependents;");
-}
+/* For the compiler, which may count on it. */
+#define TW_ASSUME(condition) __builtin_assume(condition)
 
 TW_DEVICE void tw_wave_barrier(void)
 {
