@@ -244,6 +244,7 @@ def batch_norms(name):
     return {x.__name__: x for x in (shared, changed_later, bare, recomputed)}.get(name, straight)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     "name", ["relu", "relu6", "silu", "hardswish", "changed_later", "bare", "recomputed", "shared"]
 )

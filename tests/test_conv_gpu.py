@@ -153,6 +153,7 @@ def test_stream_k_neither_spills_nor_serialises():
     assert "C75" not in report
 
 
+@pytest.mark.long
 def test_a_kernel_that_starts_early_waits_before_it_touches_memory():
     texts = (DENSE, f"{DENSE} groups=128", f"{DENSE} dtype=fp32 batch=1")
     compiler = toolchain_for(compilable("cuda:sm_90")).kernel

@@ -109,7 +109,7 @@ def _activation_after(node: Node) -> str:
 
 
 def _mark_residual_sum(graph: Any, node: Node) -> None:
-    total = next(iter(node.users), None)
+    total: Node = next(iter(node.users), None)
     link = link_of(total, Tail(node, 1)) if len(node.users) == 1 else None
     is_new = link and all(user.target is not storing_gradient for user in total.users)
     if link and link[0] == "add" and is_new and example(total).requires_grad:
