@@ -13,7 +13,7 @@ from tilewright.results.records import Measurement, Outcome, Setup, Timing
 from tilewright.results.store import open_store
 from tilewright.targets import Target
 from tilewright.tune import tuner
-from tilewright.tune.budget import seconds_of
+from tilewright.tune.budget import _next_candidates, seconds_of
 from tilewright.tune.run_results import candidate_sets_of
 
 CONFIG = """\
@@ -115,3 +115,16 @@ def test_seconds_of():
     for text in ("", "0s", "-5", "soon", "5d", "1m30"):
         with pytest.raises(InputError, match="--budget must be"):
             seconds_of(text)
+
+
+def test_a_search_starts_with_the_favourites_of_hoppers_model():
+    problem = "{op: gemm, dtype: bf16, layout: rc, m: 777, n: 6144, k: 4096}"
+    knobs = "consumers: 2, open_tiles: 1, row_axis: 2, stages: 3, split_k: [4, 2, 1]"
+    kernels = f"[{{algorithm: hopper, {knobs}, tile: [64x128, 128x256, 160x256]}}]"
+    config = load_config(write(f"op: gemm\nkernels: {kernels}\nproblems: [{problem}]"))
+    (candidates,) = candidate_sets_of(expand([config], Target.named("cuda:sm_90")).jobs)
+    nothing_stored = types.SimpleNamespace(winning_entries=lambda _: {})
+    results = types.SimpleNamespace(known=lambda *_: [], store=nothing_stored, setup=None)
+    first = _next_candidates(results, candidates, 1)[0]
+    assert first != candidates.candidates[0]
+    assert (first.entry["tile"], first.entry["split_k"]) == ("160x256", 1)
