@@ -240,15 +240,13 @@ def test_gpu_stream_k_and_kept_weights():
 
 @pytest.mark.gpu
 def test_gpu_hopper_from_several_threads_and_streams():
-    kernel = guess(
-        Problem.parse(f"{DENSE} layout=nchw batch=12 channels=256 filters=16 size=14x14")
-    )
+    kernel = guess(Problem.parse(f"{DENSE} layout=nchw batch=2 channels=1024 filters=16 size=14x14"))
     assert kernel.repacks
     assert kernel.split_k > 1
     a_hopper_gpu()
     torch = module("torch")
-    w = torch.randint(-2, 3, (16, 256, 3, 3)).half()
-    inputs = [torch.randint(-2, 3, (12, 256, 14, 14)).half() for _ in range(4)]
+    w = torch.randint(-2, 3, (16, 1024, 3, 3)).half()
+    inputs = [torch.randint(-1, 2, (2, 1024, 14, 14)).half() for _ in range(4)]
 
     def convolve(x):
         with torch.cuda.stream(torch.cuda.Stream()):

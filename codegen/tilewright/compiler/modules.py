@@ -22,7 +22,7 @@ from tilewright.errors import MachineError
 from tilewright.jobs import Pool
 from tilewright.toolchain import CORES, CompileError, Toolchain, headers_digest
 
-FIRST_BATCH, LARGEST_BATCH = 6, 25
+LARGEST_BATCH = 25
 _MODULE_FRAME = ("templates/module.c.j2", "benchmark/watch.h", "benchmark/main_launch.h")
 
 Compiled = dict[str, Path | CompileError]
@@ -31,13 +31,15 @@ Compiled = dict[str, Path | CompileError]
 def batch_sizes(count: int, cores: int, *, hurries_first: bool) -> list[int]:
     """Even ones that keep every core busy to the end.
 
-    With `hurries_first`, a round of small ones gives a device work while the rest compile. That
-    costs each core another start of the compiler, so there must be many kernels.
+    With `hurries_first`, those of a single round grow from half that size to three halves of it.
+    They then end one after another, and give a device work while the rest compile.
     """
-    first = [FIRST_BATCH] * cores if hurries_first and count >= 3 * FIRST_BATCH * cores else []
-    rest = count - sum(first)
-    batches = min(rest, cores * math.ceil(rest / (cores * LARGEST_BATCH)))
-    return first + [(rest + i) // batches for i in range(batches)]
+    batches = min(count, cores * math.ceil(count / (cores * LARGEST_BATCH)))
+    sizes = [(count + i) // batches for i in range(batches)]
+    for i in range(batches // 2 if hurries_first and batches == cores else 0):
+        moved = sizes[i] * (batches - 1 - 2 * i) // (2 * batches)
+        sizes[i], sizes[-1 - i] = sizes[i] - moved, sizes[-1 - i] + moved
+    return sizes
 
 
 def build_plan_library(toolchain: Toolchain) -> Path:

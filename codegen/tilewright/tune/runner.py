@@ -5,6 +5,7 @@ import functools
 import shlex
 import time
 from collections.abc import Mapping, Sequence
+from concurrent.futures import Future
 from pathlib import Path
 from typing import Protocol
 
@@ -13,6 +14,7 @@ from tilewright.compiler.modules import ModuleBuilder, build_with_benchmark
 from tilewright.compiler.render import Header
 from tilewright.devices import Device, device_for, seat_of, seats_for
 from tilewright.errors import MachineError
+from tilewright.jobs import Pool
 from tilewright.results.records import Measurement, Outcome, Setup, Timing
 from tilewright.targets import GPU_PLATFORMS, Target
 from tilewright.toolchain import CORES, CompileError, toolchain_for
@@ -78,14 +80,15 @@ class LocalRunner:
         device: Device,
         environment: Mapping[str, str],
         builder: ModuleBuilder,
+        program: Future[Path],
         timeout: float,
     ) -> None:
         self.setup = setup_of(target, device)
         self._target = target
-        self._builder = builder
+        self._builder, self._program = builder, program
         # On the CPU, compilers would disturb the times.
         self._times_while_compiling = target.platform in GPU_PLATFORMS
-        self._worker = Worker(functools.partial(_worker_program, target), environment, timeout)
+        self._worker = Worker(program.result, environment, timeout)
 
     def expect(self, headers: Sequence[Header]) -> None:
         self._builder.start(headers, hurries_first=self._times_while_compiling)
@@ -94,7 +97,7 @@ class LocalRunner:
         started = time.monotonic()
         self.expect(headers)
         # Also a test of the toolchain: if that is broken, no kernel must take the blame.
-        _worker_program(self._target)
+        self._program.result()
         if not self._times_while_compiling:
             self._builder.wait(seconds and max(seconds - (time.monotonic() - started), 0))
 
@@ -140,8 +143,11 @@ def local_runners(
     """One for each device here that runs the target's code, or for that with the number `only`."""
     seats = seats_for(target) if only is None else [seat_of(target.platform, only)]
     builder = cleanup.enter_context(ModuleBuilder(toolchain_for(target)))
+    # It takes longer than a batch of kernels, so it starts before those are even rendered.
+    ahead = cleanup.enter_context(Pool(1))
+    program = ahead.submit(_worker_program, target)
     runners: list[Runner] = []
     for device, environment in seats:
-        runners.append(LocalRunner(target, device, environment, builder, timeout))
+        runners.append(LocalRunner(target, device, environment, builder, program, timeout))
         cleanup.callback(runners[-1].close)
     return runners

@@ -28,6 +28,7 @@ from tilewright.ops.problem import Problem
 # An H100, by the cycle. These only rank candidates.
 CACHE_BYTES_A_CYCLE = 60  # Into one multiprocessor.
 MEMORY_BYTES_A_CYCLE = 1700
+MEMORY_BYTES_A_BLOCK, FASTEST_MEMORY_BYTES = 30, 2500  # The second is an H200's.
 LAUNCH_CYCLES = 4000
 SCATTERED_STORES_A_CYCLE = 35  # When split sums are added up into an output with channels first.
 STORES_A_CYCLE = 16
@@ -143,11 +144,20 @@ def _busy_cycles(shape: Shape, problem: Problem, store: float) -> float:
     return first + (math.ceil(laps) - 1) * job
 
 
+def _starved_cycles(shape: Shape, problem: Problem) -> float:
+    """What is lost where the few blocks of a few rows cannot ask for all that memory could give."""
+    if work_of(problem).m > SLAB // 4:
+        return 0
+    drawn = _tiles(shape, problem) * shape.split_k * MEMORY_BYTES_A_BLOCK
+    return max(0, problem.floor_bytes / drawn - problem.floor_bytes / FASTEST_MEMORY_BYTES)
+
+
 def cycles(shape: Shape, problem: Problem) -> float:
     items, store = problem.facts["output_items"], _store_cycles(shape, problem)
     busy = _busy_cycles(shape, problem, store)
     rereads = min(math.ceil(work_of(problem).n / shape.filters) - 1, 3)
     memory = problem.floor_bytes / MEMORY_BYTES_A_CYCLE * (1 + REREAD_SHARE * rereads)
+    memory += _starved_cycles(shape, problem)
     partials = shape.split_k * 4 * items / MEMORY_BYTES_A_CYCLE
     if not shape.channels_last and problem.op != "conv_bwd_weight":
         partials += items / SCATTERED_STORES_A_CYCLE
