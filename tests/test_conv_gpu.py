@@ -240,7 +240,9 @@ def test_gpu_stream_k_and_kept_weights():
 
 @pytest.mark.gpu
 def test_gpu_hopper_from_several_threads_and_streams():
-    kernel = guess(Problem.parse(f"{DENSE} layout=nchw batch=2 channels=1024 filters=16 size=14x14"))
+    kernel = guess(
+        Problem.parse(f"{DENSE} layout=nchw batch=2 channels=1024 filters=16 size=14x14")
+    )
     assert kernel.repacks
     assert kernel.split_k > 1
     a_hopper_gpu()

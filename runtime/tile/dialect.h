@@ -7,6 +7,7 @@
  *   TW_RECIPROCAL(x)             1 / x, to within two units in the last place
  *   TW_KERNEL(entry, thread, args_type, block_size)
  *                                defines `entry`, each of whose threads runs thread(args, self)
+ *   TW_EAGER_KERNEL(...)         the same, for threads that should issue all their loads at once
  *   tw_launch(TW_ENTRY(entry), grid, &args, stream)
  *                                TW_UNSUPPORTED if the grid is too large for the target, and
  *                                TW_DEVICE_ERROR if a call to its runtime failed
@@ -107,6 +108,9 @@ static inline tw_grid tw_grid_of(int64_t blocks, int block_size, int64_t shared_
 #define TW_THREADS_OF(waves) 1
 #endif
 
+#ifndef TW_EAGER_KERNEL
+#define TW_EAGER_KERNEL TW_KERNEL
+#endif
 #ifndef TW_RECIPROCAL
 #define TW_RECIPROCAL(x) (1.0F / (x))
 #endif

@@ -33,13 +33,18 @@ TW_DEVICE bool tw_await_earlier_kernels(void)
 #endif
 }
 
-#define TW_KERNEL(entry, thread, args_type, block_size)                                  \
-    extern "C" __global__ void __launch_bounds__(block_size) entry(const args_type args) \
-    {                                                                                    \
-        const tw_thread self = {blockIdx.x, threadIdx.x};                                \
-        if (tw_await_earlier_kernels())                                                  \
-            thread(args, self);                                                          \
+#define TW_BOUNDED_KERNEL(entry, thread, args_type, ...)                                  \
+    extern "C" __global__ void __launch_bounds__(__VA_ARGS__) entry(const args_type args) \
+    {                                                                                     \
+        const tw_thread self = {blockIdx.x, threadIdx.x};                                 \
+        if (tw_await_earlier_kernels())                                                   \
+            thread(args, self);                                                           \
     }
+#define TW_KERNEL(entry, thread, args_type, block_size) \
+    TW_BOUNDED_KERNEL(entry, thread, args_type, block_size)
+/* Unless one block is enough, ptxas holds loads back to save registers. */
+#define TW_EAGER_KERNEL(entry, thread, args_type, block_size) \
+    TW_BOUNDED_KERNEL(entry, thread, args_type, block_size, 1)
 #define TW_ENTRY(entry) ((const void *)(entry))
 
 typedef const void *tw_entry;
