@@ -145,6 +145,25 @@ def test_both_gradients_read_one_copy_of_what_inductor_computes(planned):
     assert first_operands[0] == first_operands[1]
 
 
+def test_an_operator_that_first_comes_after_many_residuals(monkeypatch):
+    """Inductor's words on an operator that it does not know would have 2**40 lines."""
+
+    def function(x, w):
+        for _ in range(40):
+            x = nn.functional.conv2d(x, w) + x
+        return nn.functional.max_pool2d(x, 2)
+
+    lowerings = module("torch._inductor.lowering").lowerings
+    for operator in compiling.PROBLEM_FINDERS:
+        monkeypatch.delitem(lowerings, operator, raising=False)
+    compiling._introduce_operators.cache_clear()
+    unknown = module("torch._inductor.exc").OperatorIssue
+    monkeypatch.setattr(unknown, "operator_str", lambda target, *_: pytest.fail(str(target)))
+    monkeypatch.setattr(torch._inductor.config, "force_disable_caches", True)
+    x, w = images("cpu"), torch.randn(16, 16, 1, 1) / 100
+    torch.testing.assert_close(compiled(function)(x, w), function(x, w), rtol=1e-3, atol=1e-3)
+
+
 def test_training_with_dynamic_sizes():
     model = nn.Sequential(nn.Conv2d(16, 16, 3), nn.GELU(), nn.Conv2d(16, 8, 1), nn.MaxPool2d(2))
     ours = compiled(model, dynamic=True)

@@ -208,7 +208,7 @@ problems:
     pad_right: 1x1
     groups: 144
     kernels:
-      - {algorithm: depthwise, block: 128, repeat: 1, tile: 7x4, vector: 4, specialize: shape, measured: {time_us: 65.96, floor_us: 55.3}}
+      - {algorithm: depthwise, block: 128, repeat: 1, tile: 7x4, vector: 2, specialize: shape, measured: {time_us: 61.45, floor_us: 55.13}}
       - {algorithm: depthwise, block: 128, repeat: 1, tile: 7x4, vector: 2, specialize: window, measured: {time_us: 79.666, floor_us: 55.963}}
   - id: convnext_depthwise
     op: conv
@@ -308,7 +308,7 @@ problems:
     n: 4096
     k: 14336
     kernels:
-      - {algorithm: hopper, blocks: 1, consumers: 1, multicast: 1, open_tiles: 1, reuse: 1, row_axis: 1, split_k: 8, stages: 12, tile: 64x64, vector: 8, specialize: none, measured: {time_us: 33.31, floor_us: 28.98}}
+      - {algorithm: hopper, blocks: 1, consumers: 1, multicast: 1, open_tiles: 1, reuse: 1, row_axis: 2, split_k: 2, stages: 10, tile: 16x64, vector: 8, specialize: none, measured: {time_us: 31.16, floor_us: 28.89}}
   - id: deep_k
     op: gemm
     dtype: fp16
@@ -327,3 +327,36 @@ problems:
     k: 8200
     kernels:
       - {algorithm: hopper, blocks: 1, consumers: 2, multicast: 2, open_tiles: 1, reuse: 1, row_axis: 1, split_k: 4, stages: 4, tile: 128x256, vector: 8, specialize: none, measured: {time_us: 33.39, floor_us: 9.69}}
+  - id: mobilenet_depthwise_fused
+    op: conv
+    dtype: fp16
+    layout: nhwc
+    batch: 128
+    channels: 144
+    size: 56x56
+    filters: 144
+    window: 3x3
+    stride: 1x1
+    dilation: 1x1
+    pad_left: 1x1
+    pad_right: 1x1
+    groups: 144
+    epilogue: bias,add,relu
+    kernels:
+      - {algorithm: depthwise, block: 128, repeat: 1, tile: 7x4, vector: 2, specialize: shape, measured: {time_us: 89.52, floor_us: 82.29}}
+  - id: mobilenet_depthwise_data
+    op: conv_bwd_data
+    dtype: fp16
+    layout: nhwc
+    batch: 128
+    channels: 144
+    size: 56x56
+    filters: 144
+    window: 3x3
+    stride: 1x1
+    dilation: 1x1
+    pad_left: 1x1
+    pad_right: 1x1
+    groups: 144
+    kernels:
+      - {algorithm: depthwise, block: 128, repeat: 1, tile: 7x4, vector: 2, specialize: shape, measured: {time_us: 63.56, floor_us: 55.14}}

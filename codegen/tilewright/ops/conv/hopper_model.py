@@ -38,6 +38,7 @@ REREAD_SHARE = 0.03  # For each further column of tiles, whose pixels come from 
 CLUSTER_CYCLES = 550
 FILTER_LOAD_CYCLES = 20  # Of a bias or a scale, which the small L1 cache seldom has.
 HANDOVER_SUMS_A_CYCLE = 2  # With stream-K, whose blocks also share less of what they load.
+FEW_ROWS = 16  # As in decoding.
 MOST_SPLITS = 264
 
 
@@ -146,7 +147,7 @@ def _busy_cycles(shape: Shape, problem: Problem, store: float) -> float:
 
 def _starved_cycles(shape: Shape, problem: Problem) -> float:
     """What is lost where the few blocks of a few rows cannot ask for all that memory could give."""
-    if work_of(problem).m > SLAB // 4:
+    if work_of(problem).m > FEW_ROWS:
         return 0
     drawn = _tiles(shape, problem) * shape.split_k * MEMORY_BYTES_A_BLOCK
     return max(0, problem.floor_bytes / drawn - problem.floor_bytes / FASTEST_MEMORY_BYTES)
@@ -256,10 +257,13 @@ def _usual_shapes(problem: Problem, vector: int) -> Iterator[Shape | None]:
 
 
 def _is_tiny(shape: Shape, problem: Problem) -> bool:
-    """Whether its tiles are narrower than they need be, though they more than fill the chip."""
+    """Whether its tiles are narrower than they need be, though they more than fill the chip.
+
+    A few rows fill it better by splitting their sums.
+    """
     work = work_of(problem)
     is_narrow = shape.pixels < min(SLAB, work.m) or shape.filters < min(SLAB, work.n)
-    return is_narrow and _tiles(shape, problem) > CHIP.compute_units
+    return is_narrow and (work.m <= FEW_ROWS or _tiles(shape, problem) > CHIP.compute_units)
 
 
 @functools.lru_cache(maxsize=256)

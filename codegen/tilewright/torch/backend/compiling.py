@@ -20,6 +20,7 @@ from tilewright.torch.backend.normalizing import storing_gradient, training_batc
 from tilewright.torch.backend.resizing import compiling_for_new_sizes
 from tilewright.torch.backend.rewriting import GraphModule, rewrite, surveys_of
 from tilewright.torch.backend.survey import Survey
+from tilewright.torch.custom import PROBLEM_FINDERS
 from tilewright.torch.tuning import Use, deadline_after, entries_by_place, tune
 from tilewright.tune.choice import Origin
 
@@ -35,6 +36,16 @@ def _cache_keys() -> dict[str, str]:
     of_groups = (fused.computed, fused.concatenated, fused.laid_out, fused.vectors)
     functions = (*of_groups, storing_gradient, training_batch_norm)
     return {f"{each.__module__}.{each.__name__}": digest for each in functions}
+
+
+@functools.cache
+def _introduce_operators() -> None:
+    """On meeting one that it does not know, Inductor writes out all that its arguments are made
+    of, for a log. That doubles with each residual before it."""
+    from torch._inductor.lowering import make_fallback  # Slow to import.
+
+    for operator in PROBLEM_FINDERS:
+        make_fallback(operator)
 
 
 def uses_in(surveys: Sequence[Survey]) -> Iterator[tuple[Survey, Use]]:
@@ -95,6 +106,7 @@ def compile_graph(
     key = "unsafe_marked_cacheable_functions"
     marked = inductor.config.get(key, getattr(torch._inductor.config, key))
     inductor.config[key] = {**marked, **_cache_keys()}
+    _introduce_operators()
     placeholders = module.graph.find_nodes(op="placeholder")
     with Pool(1) as pool:  # Our compilers run while Inductor works.
         built = pool.map(lambda place: compile_ahead(kernels[place], place), kernels)
