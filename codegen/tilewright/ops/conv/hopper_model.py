@@ -117,7 +117,8 @@ def has_whole_slabs(shape: Shape) -> bool:
 def _keeps_weights(shape: Shape, problem: Problem) -> bool:
     """As tw_pipeline_launch decides."""
     work = work_of(problem)
-    has_own_filters = CHIP.compute_units // shape.cluster % math.ceil(work.n / shape.filters) == 0
+    columns = max(1, math.ceil(work.n / shape.filters))
+    has_own_filters = CHIP.compute_units // shape.cluster % columns == 0
     is_alike = work.products == 1 and problem.op != "conv_bwd_weight" and not shape.streams
     return is_alike and has_own_filters and shape.has_steps_in_ring(work.steps)
 
@@ -149,7 +150,7 @@ def _starved_cycles(shape: Shape, problem: Problem) -> float:
     """What is lost where the few blocks of a few rows cannot ask for all that memory could give."""
     if work_of(problem).m > FEW_ROWS:
         return 0
-    drawn = _tiles(shape, problem) * shape.split_k * MEMORY_BYTES_A_BLOCK
+    drawn = max(1, _tiles(shape, problem)) * shape.split_k * MEMORY_BYTES_A_BLOCK
     return max(0, problem.floor_bytes / drawn - problem.floor_bytes / FASTEST_MEMORY_BYTES)
 
 
