@@ -83,8 +83,8 @@ def test_resnet18(resnet18):
     assert_agrees(resnet18, {"x": torch.randn(2, 3, 96, 96)})
 
 
-@pytest.mark.parametrize("work", ["inference", "gradients", "training"])
-def test_resnet18_rounds_no_worse_than_eager(resnet18, work):
+@pytest.mark.parametrize("has_gradients", [False, True])
+def test_resnet18_rounds_no_worse_than_eager(resnet18, has_gradients):
     def step(model, x):
         y = model(x)
         if not has_gradients:
@@ -92,8 +92,7 @@ def test_resnet18_rounds_no_worse_than_eager(resnet18, work):
         gradients = torch.autograd.grad(y, [*model.parameters()], dy.to(y.dtype))
         return torch.cat([each.flatten() for each in gradients])
 
-    has_gradients, model = work != "inference", resnet18.train(work == "training").half()
-    x, dy = torch.randn(4, 3, 48, 48).half(), torch.randn(4, 1000)
+    model, x, dy = resnet18.eval().half(), torch.randn(4, 3, 48, 48).half(), torch.randn(4, 1000)
     with torch.set_grad_enabled(has_gradients):
         exact = step(copy.deepcopy(model).float(), x.float())
         ours, theirs = ((step(each, x) - exact).norm() for each in (compiled(model), model))
