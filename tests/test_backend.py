@@ -164,6 +164,14 @@ def test_an_operator_that_first_comes_after_many_residuals(monkeypatch):
     torch.testing.assert_close(compiled(function)(x, w), function(x, w), rtol=1e-3, atol=1e-3)
 
 
+def test_batch_norms_in_training_with_any_batch():
+    model = Net()
+    twin, ours = copy.deepcopy(model), compiled(model)
+    for batch in (4, 6, 3):
+        assert_agree(ours, twin, images("cpu", batch))
+    torch.testing.assert_close(model.state_dict(), twin.state_dict(), rtol=1e-3, atol=1e-4)
+
+
 def test_training_with_dynamic_sizes():
     model = nn.Sequential(nn.Conv2d(16, 16, 3), nn.GELU(), nn.Conv2d(16, 8, 1), nn.MaxPool2d(2))
     ours = compiled(model, dynamic=True)

@@ -249,9 +249,8 @@ def _usual_shapes(problem: Problem, vector: int) -> Iterator[Shape | None]:
         )
         shares_loads = work_of(problem).is_ragged and each.filters % (2 * SLAB) == 0
         plain = Shape(*each, stages=MOST_STAGES, channels_last=last.output).reusing(problem, reuse)
-        for cluster in (
-            () if cuts_m or cuts_n else (1, 2) if shares_loads and not is_gradient else (1,)
-        ):
+        clusters = (1, 2) if shares_loads and not is_gradient else (1,)
+        for cluster in () if cuts_m or cuts_n else clusters:
             shape = replace(plain, cluster=cluster)
             for split_k in _splits(shape, problem):
                 yield _deepest_shape(problem, replace(shape, split_k=split_k), vector)

@@ -23,6 +23,7 @@ from tilewright.targets import Target
 # What every GPU allows a block, and little enough that several blocks share a compute unit.
 TABLE_BYTES = 65536
 LONGEST_SPAN = 96
+LONGEST_EAGER_SPAN = 24
 
 
 def _even_tile(axis: Axis, most: int) -> int:
@@ -88,6 +89,11 @@ class Sliding(Separable, AcrossChannels):
     def results_in_registers(self) -> int:
         depth, height, width = self.padded(self.tile)
         return max(depth * height, width)
+
+    @property
+    def loads_at_once(self) -> bool:
+        """A longer column, with addresses to work out, would take registers from other blocks."""
+        return self.specialize == Specialization.SHAPE or self.spans[1] <= LONGEST_EAGER_SPAN
 
     @rule
     def taps_are_neighbours(self, target: Target) -> Iterator[str]:
