@@ -159,9 +159,9 @@ def test_an_operator_that_first_comes_after_many_residuals(monkeypatch):
     compiling._introduce_operators.cache_clear()
     unknown = module("torch._inductor.exc").OperatorIssue
     monkeypatch.setattr(unknown, "operator_str", lambda target, *_: pytest.fail(str(target)))
-    monkeypatch.setattr(torch._inductor.config, "force_disable_caches", True)
+    ours = compiled(function, options={"fx_graph_cache": False})
     x, w = images("cpu"), torch.randn(16, 16, 1, 1) / 100
-    torch.testing.assert_close(compiled(function)(x, w), function(x, w), rtol=1e-3, atol=1e-3)
+    torch.testing.assert_close(ours(x, w), function(x, w), rtol=1e-3, atol=1e-3)
 
 
 def test_batch_norms_in_training_with_any_batch():
