@@ -207,6 +207,32 @@ def test_gpu_hopper_at_the_limits_of_the_tma():
     assert_right(kernels, a_hopper_gpu())
 
 
+def misaligned_problems():
+    gemm = "op=gemm dtype=bf16 m=328 n=1288 k=1544"
+    layouts, odd = ("rr", "rc", "cr", "cc"), ("m=333 n=1283 batch=2", "k=1541", "k=1541 batch=3")
+    texts = [f"{gemm} layout={x} {sizes}" for x in layouts for sizes in odd]
+    texts += [f"{gemm} layout=cr m=1 n=30001 k=20000", f"{gemm} layout=cr n=1 m=30001 k=20000"]
+    texts += [f"{DENSE} channels=78 layout={x}" for x in ("nhwc", "nchw")]
+    texts += [
+        f"{DENSE} channels=116 filters=464 window=1 pad=0 layout={x}" for x in ("nhwc", "nchw")
+    ]
+    return list(map(Problem.parse, texts))
+
+
+def test_hopper_copies_misaligned_rows_only_where_there_is_much_to_multiply():
+    assert {guess(x).algorithm for x in misaligned_problems()} == {"hopper"}
+    for keys in ("channels=78 batch=1", "channels=58 filters=58 window=1 pad=0 batch=512"):
+        assert guess(Problem.parse(f"{DENSE} {keys}")).algorithm == "implicit"
+    aligned, odd = (guess(Problem.parse(f"{DENSE} channels={x}")) for x in (80, 78))
+    assert (aligned.has_workspace, odd.has_workspace) == (False, True)
+    assert odd.problem.refusal(aligned.all_needs)
+
+
+@pytest.mark.gpu
+def test_gpu_hopper_takes_misaligned_rows():
+    assert_right(list(map(guess, misaligned_problems())), a_hopper_gpu())
+
+
 @pytest.mark.gpu
 def test_gpu_hopper_takes_a_residual_for_each_of_a_blocks_tiles():
     kernel = guess(Problem.parse(f"{DENSE} epilogue=bias,add,relu"))

@@ -95,7 +95,7 @@ class Selftest:
         """The default kernels, each of which is checked first."""
         kind = "gpu" if self.target.is_cooperative else "cpu"
         entries = load_config(ROOT / f"configs/selftest.{kind}.yaml").problems
-        choices = [default_choice(entry.problem, self.target) for entry in entries]
+        choices = [default_choice(x.problem, self.target, self.setup.device) for x in entries]
         with ModuleBuilder(toolchain_for(self.target)) as builder:
             builder.start(render(choice.kernel) for choice in choices)
             timer = PeerTimer(self.target)

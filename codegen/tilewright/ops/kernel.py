@@ -160,6 +160,10 @@ class Kernel:
         """Why, whatever its knobs, the algorithm is a last resort for the problem."""
         return None
 
+    def for_card(self, product: str, target: Target) -> "Kernel":
+        """A guess, as it is best on a card whose name we know."""
+        return self
+
     @property
     def name(self) -> str:
         """Of the header, its symbols, the binary and the results."""

@@ -9,7 +9,6 @@ from typing import NamedTuple
 from tilewright.config.load import load_config
 from tilewright.config.shipped import shipped_candidates
 from tilewright.config.space import expand
-from tilewright.ops.conv.implicit import Implicit
 from tilewright.ops.kernel import Kernel
 from tilewright.ops.problem import Problem
 from tilewright.resources import files
@@ -36,8 +35,7 @@ class Choice(NamedTuple):
 def default_choice(problem: Problem, target: Target, product: str = "") -> Choice:
     """What a problem gets that nobody has tuned. `product` is the name of the device."""
     guess = next(shipped_candidates(problem, target))
-    own = guess.for_card(product, target) if isinstance(guess, Implicit) else guess
-    return Choice(own, Origin.DEFAULT)
+    return Choice(guess.for_card(product, target), Origin.DEFAULT)
 
 
 @functools.cache

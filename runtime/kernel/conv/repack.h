@@ -1,5 +1,5 @@
-/* Turns channels-first tensors of 16-bit elements into channels-last ones, through shared memory.
- * One launch does an input and its weights. A copy's pixels lie a multiple of 8 apart. */
+/* Copies tensors of 16-bit elements so that the TMA can read them: with channels last, and pixels
+ * that lie a multiple of 8 apart. One launch does an input and its weights. */
 #ifndef TW_KERNEL_CONV_REPACK_H
 #define TW_KERNEL_CONV_REPACK_H
 
@@ -12,7 +12,8 @@ enum {
     TW_REPACK_SHARED_BYTES = 4 * TW_REPACK_SIDE * TW_REPACK_PITCH
 };
 
-/* From a dense [images][channels][positions] to [images][positions][channels]. */
+/* From a dense [images][channels][positions] to [images][positions][channels]. With one position,
+ * rows only move apart, and a thread has one chunk of a row for its tile. */
 typedef struct tw_repack {
     const uint16_t *from;
     uint16_t *to;
@@ -32,20 +33,22 @@ TW_HOST_DEVICE int tw_repacked_pitch(int channels)
 
 static inline tw_repack tw_repack_of(int64_t images, int channels, int positions)
 {
-    const int across = tw_ceil_div(channels, TW_REPACK_SIDE);
+    const int across = tw_ceil_div(channels, positions == 1 ? 8 : TW_REPACK_SIDE);
     const int along = tw_ceil_div(positions, TW_REPACK_SIDE);
-    const tw_repack repack = {NULL,
-                              NULL,
-                              (int)images,
-                              channels,
-                              positions,
-                              tw_divisor_of(across),
-                              tw_divisor_of(along),
-                              (uint32_t)(images * across * along)};
+    const int64_t tiles = images * across * along;
+    const tw_repack repack = {
+        NULL,
+        NULL,
+        (int)images,
+        channels,
+        positions,
+        tw_divisor_of(across),
+        tw_divisor_of(along),
+        (uint32_t)tw_long_ceil_div(tiles, positions == 1 ? TW_REPACK_BLOCK : 1)};
     return repack;
 }
 
-/* Eight positions of one channel, or those of them that exist. */
+/* Eight neighbours, or those of them that exist. */
 TW_DEVICE void tw_repack_load(uint32_t *words, const uint16_t *from, int left, bool is_aligned)
 {
     if (is_aligned && left > 0) {
@@ -57,11 +60,21 @@ TW_DEVICE void tw_repack_load(uint32_t *words, const uint16_t *from, int left, b
             words[i / 2] |= (uint32_t)from[i] << 16 * (i % 2);
 }
 
-TW_DEVICE void tw_repack_thread(tw_repack_args args, tw_thread self)
+TW_DEVICE void tw_space_rows(tw_repack r, tw_thread self)
 {
-    const bool is_first = self.block < args.first.blocks;
-    const tw_repack r = is_first ? args.first : args.second;
-    uint32_t image = is_first ? self.block : self.block - args.first.blocks;
+    uint32_t row = self.block * TW_REPACK_BLOCK + self.id, words[4] = {0};
+    const int channel = tw_divmod(&row, r.channel_tiles) * 8;
+    if ((int)row >= r.images)
+        return;
+    tw_repack_load(words, r.from + (int64_t)row * r.channels + channel, r.channels - channel,
+                   false);
+    tw_raw_store(r.to + (int64_t)row * tw_repacked_pitch(r.channels) + channel, words, 16);
+}
+
+/* Through shared memory. */
+TW_DEVICE void tw_turn_tile(tw_repack r, tw_thread self)
+{
+    uint32_t image = self.block;
     const int channel = tw_divmod(&image, r.channel_tiles) * TW_REPACK_SIDE;
     const int position = tw_divmod(&image, r.position_tiles) * TW_REPACK_SIDE;
     const int64_t origin = (int64_t)image * r.channels * r.positions;
@@ -94,16 +107,43 @@ TW_DEVICE void tw_repack_thread(tw_repack_args args, tw_thread self)
     }
 }
 
-/* Its channels are the tensor's second axis. With one position, whole pieces of them lie as they
- * should already. */
+TW_DEVICE void tw_repack_thread(tw_repack_args args, tw_thread self)
+{
+    const bool is_first = self.block < args.first.blocks;
+    const tw_repack r = is_first ? args.first : args.second;
+    self.block -= is_first ? 0 : args.first.blocks;
+    if (r.positions == 1)
+        tw_space_rows(r, self);
+    else
+        tw_turn_tile(r, self);
+}
+
+/* It has no blocks if the tensor lies as it should already. */
+static inline tw_repack tw_needed_repack(int64_t images, int channels, int positions, bool is_last)
+{
+    if (!is_last && positions != 1)
+        return tw_repack_of(images, channels, positions);
+    return tw_repack_of(channels % 8 ? images * positions : 0, channels, 1);
+}
+
+/* Its channels are the tensor's second axis. */
 static inline tw_repack tw_repack_of_images(const tw_tensor *tensor, int layout)
 {
-    const int channels = (int)tensor->shape[1];
     int positions = 1;
     for (int axis = 2; axis < tensor->rank; ++axis)
         positions *= (int)tensor->shape[axis];
-    const bool is_in_order = tw_is_channels_last(layout) || (positions == 1 && channels % 8 == 0);
-    return tw_repack_of(is_in_order ? 0 : tensor->shape[0], channels, positions);
+    return tw_needed_repack(tensor->shape[0], (int)tensor->shape[1], positions,
+                            tw_is_channels_last(layout));
+}
+
+/* A GEMM's matrices are images, and its terms are their channels. */
+static inline tw_repack tw_repack_of_matrices(const tw_task *task, bool is_b)
+{
+    const int64_t *facts = task->facts;
+    const int layout = task->problem.layout;
+    return tw_needed_repack(facts[TW_FACT_GROUPS], (int)facts[TW_FACT_K],
+                            (int)facts[is_b ? TW_FACT_N : TW_FACT_M],
+                            layout == TW_RC || layout == (is_b ? TW_CC : TW_RR));
 }
 
 /* The output's gradient is copied as an input is. A transposed convolution's weights have their
@@ -112,11 +152,16 @@ static inline tw_repack_args tw_repacks_of(const tw_task *task, bool of_input, b
 {
     const int64_t *facts = task->facts;
     const bool is_gradient = task->problem.op == TW_CONV_BWD_WEIGHT;
+    const bool is_gemm = task->problem.op == TW_GEMM;
     const tw_tensor *weights = &task->inputs[!is_gradient];
     tw_repack_args both = TW_ZEROED;
-    if (of_input)
+    if (of_input && is_gemm)
+        both.first = tw_repack_of_matrices(task, false);
+    else if (of_input)
         both.first = tw_repack_of_images(&task->inputs[is_gradient], (int)facts[TW_FACT_LAYOUT]);
-    if (of_weights && tw_is_transposed(task->problem.op))
+    if (of_weights && is_gemm)
+        both.second = tw_repack_of_matrices(task, true);
+    else if (of_weights && tw_is_transposed(task->problem.op))
         both.second = tw_repack_of(1, (int)weights->shape[0], (int)weights->strides[0]);
     else if (of_weights)
         both.second = tw_repack_of_images(
@@ -146,16 +191,23 @@ static inline tw_status tw_repack_operands(tw_entry entry, tw_repack_args both,
     both.first.to = (uint16_t *)args->workspace;
     both.second.to = both.first.to + tw_copy_bytes(both.first) / sizeof(uint16_t);
     args->workspace = (char *)both.second.to + tw_copy_bytes(both.second);
-    if (both.first.blocks) {
+    if (both.first.blocks)
         args->input = both.first.to;
+    /* A matrix of one row may need no copy, and yet have had another pitch. */
+    if (both.first.blocks || (args->is_gemm && both.first.channels)) {
         args->image.channel_pitch = 1;
         args->image.w.pitch = tw_repacked_pitch(both.first.channels);
         args->image.h.pitch = args->image.w.pitch * args->image.w.size;
         args->image.d.pitch = args->image.h.pitch * args->image.h.size;
         args->image.pitch = args->image.d.pitch * args->image.d.size;
+        args->input_matrix_pitch = args->is_batched ? args->image.pitch : 0;
     }
     if (both.second.blocks)
         args->weights = both.second.to;
+    if (args->is_gemm && both.second.channels) {
+        args->filter_pitch = tw_repacked_pitch(args->k);
+        args->weight_matrix_pitch = args->is_batched ? args->n * args->filter_pitch : 0;
+    }
     const tw_grid grid =
         tw_grid_of(both.first.blocks + both.second.blocks, TW_REPACK_BLOCK, TW_REPACK_SHARED_BYTES);
     return grid.blocks ? tw_launch(entry, grid, &both, stream) : TW_OK;

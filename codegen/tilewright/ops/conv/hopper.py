@@ -14,12 +14,15 @@ from tilewright.ops.conv.hopper_shape import (
     MOST_SUMS,
     SLAB,
     WIDEST_STORE,
+    Operands,
     Shape,
     is_fp8,
     is_product_of_planes,
+    misaligned_operands,
     step_of,
+    transposed_matrices,
 )
-from tilewright.ops.conv.product import ChannelsLast, widest_store
+from tilewright.ops.conv.product import LONGEST_REACH, ChannelsLast, widest_store
 from tilewright.ops.kernel import Knob, Tile, advice, knob, rule, times
 from tilewright.ops.problem import Need, Problem, Relation
 from tilewright.targets import Target
@@ -32,6 +35,8 @@ LONGEST_HALO = 32
 MOST_BLOCKS = 1024
 MANY_PIXELS = 100_000
 FEW_USES = 4096  # Of a copy of the weights, as pixels times taps.
+# A copy of misaligned rows pays from so many operations on, and products of each copied input.
+FEW_OPERATIONS, FEW_PRODUCTS = 10**9, 256
 # How far a window may reach beyond a tensor, by the number of axes: they share 16 bits.
 FARTHEST_CORNER = {1: 2**15 - 1, 2: 127, 3: 15}
 # Candidates this much slower than the best, by the model, are not worth compiling. It knows
@@ -51,6 +56,13 @@ def _is_mostly_weights_to_copy(problem: Problem) -> bool:
     facts, (x, w, *_), y = problem.facts, problem.inputs, problem.outputs[0]
     is_copied = facts["taps"] > 1 and not ChannelsLast.of(problem).weights
     return is_copied and w.bytes > x.bytes + y.bytes and facts["m"] * facts["taps"] <= FEW_USES
+
+
+def _is_not_worth_aligning(problem: Problem) -> bool:
+    misaligned, facts = misaligned_operands(problem), problem.facts
+    is_shallow = problem.op == "conv" and facts["n"] * facts["taps"] < FEW_PRODUCTS
+    is_small = (problem.operations or 0) < FEW_OPERATIONS
+    return any(misaligned) and (is_small or (misaligned.input and is_shallow))
 
 
 def _is_large_and_plain(problem: Problem) -> bool:
@@ -109,7 +121,9 @@ class Hopper(ConvKernel):
             return f"the TMA is slow on many rows of {facts['channels']} channels"
         if problem.op == "conv" and _is_mostly_weights_to_copy(problem):
             return f"copying the weights takes longer than multiplying {facts['m']} pixels"
-        if cls.op == "gemm" and not ChannelsLast.of(problem).input and facts["m"] <= SLAB // 4:
+        if _is_not_worth_aligning(problem):
+            return "copying rows that start off 16 bytes takes longer than it saves"
+        if transposed_matrices(problem).input and facts["m"] <= SLAB // 4:
             return f"the TMA is slow on columns of {facts['m']} elements"
         return None
 
@@ -194,17 +208,23 @@ class Hopper(ConvKernel):
         """Whether the product has rows that are no pixels."""
         return self.reuse > 1 or self.reads_planes
 
+    @functools.cached_property
+    def misaligned(self) -> Operands:
+        return misaligned_operands(self.problem)
+
     @constant
     def copies_input(self) -> bool:
-        return not (self.is_gemm or self.reads_planes or self.channels_last.input)
+        is_in_order = self.is_gemm or self.reads_planes or self.channels_last.input
+        return self.misaligned.input or not is_in_order
 
     @constant
     def copies_weights(self) -> bool:
-        return not (self.is_gemm or self.reads_planes or self.channels_last.weights)
+        is_in_order = self.is_gemm or self.reads_planes or self.channels_last.weights
+        return self.misaligned.weights or not is_in_order
 
     @property
     def repacks(self) -> bool:
-        """Whether a first kernel copies the input or the weights into channels-last order."""
+        """Whether a first kernel copies the input or the weights to where the TMA can read them."""
         return self.copies_input or self.copies_weights
 
     @property
@@ -214,9 +234,7 @@ class Hopper(ConvKernel):
     @property
     def transposed(self) -> tuple[bool, ...]:
         """For the pixels and the filters: whether wgmma finds them side by side."""
-        if self.is_gemm:
-            return not self.channels_last.input, not self.channels_last.weights
-        return self.reads_planes, False
+        return transposed_matrices(self.problem) if self.is_gemm else (self.reads_planes, False)
 
     @property
     def bundle(self) -> int:
@@ -241,19 +259,24 @@ class Hopper(ConvKernel):
             {"has_phases": self.is_transposed, "streams": "STREAM_K", "bundle": self.bundle},
         ]
 
+    def _problem_parts(self) -> Iterator[str]:
+        yield from super()._problem_parts()
+        yield from (f"odd{x}" for x, is_odd in zip("ab", self.misaligned, strict=True) if is_odd)
+
     def _operand_needs(self) -> Iterator[Need]:
         if not self.is_batched:
             yield Need("groups", Relation.AT_MOST, 1)
-        if self.channels_last.input:
-            yield Need("vector_run", Relation.MULTIPLE_OF, self.piece)
-        elif self.is_gemm:
-            yield Need("pixel_run", Relation.MULTIPLE_OF, self.piece)
-        else:
+        if any(self.misaligned) or not (self.channels_last.input or self.is_gemm):
             yield Need("dense", Relation.IS, 1)
-        if not self.is_transposed:
-            yield Need(
-                "weight_run" if self.is_gemm else "channels", Relation.MULTIPLE_OF, self.piece
-            )
+        if any(self.misaligned):  # A copy is at most twice as large, and an int spans it.
+            yield Need("group_channels", Relation.AT_LEAST, self.piece // 2)
+            yield Need("tensor_reach", Relation.AT_MOST, LONGEST_REACH // 2)
+        if not self.misaligned.input and (self.channels_last.input or self.is_gemm):
+            run = "vector_run" if self.channels_last.input else "pixel_run"
+            yield Need(run, Relation.MULTIPLE_OF, self.piece)
+        if not (self.misaligned.weights or self.is_transposed):
+            run = "weight_run" if self.is_gemm else "channels"
+            yield Need(run, Relation.MULTIPLE_OF, self.piece)
 
     def _window_needs(self) -> Iterator[Need]:
         if not self.knows_window:

@@ -20,6 +20,7 @@ from tilewright.ops.conv.hopper_shape import (
     is_fp8,
     is_product_of_planes,
     step_of,
+    transposed_matrices,
 )
 from tilewright.ops.conv.product import TRANSPOSED_OPS, ChannelsLast
 from tilewright.ops.conv.steps import reads_by_element
@@ -241,12 +242,11 @@ def _usual_shapes(problem: Problem, vector: int) -> Iterator[Shape | None]:
     last, is_gradient = ChannelsLast.of(problem), problem.op == "conv_bwd_weight"
     arrangements = (*_USUAL, *(_SHARED if is_gradient or is_fp8(problem) else ()))
     arrangements += () if is_gradient else _FITTING
+    transposed = transposed_matrices(problem)
     for each, reuse in ((x, reuse) for x in arrangements for reuse in _reuses(problem, x.pixels)):
         # Transposed operands come in whole slabs.
-        cuts_m = each.pixels % SLAB and (is_gradient or (problem.op == "gemm" and not last.input))
-        cuts_n = each.filters % SLAB and (
-            is_gradient or (problem.op == "gemm" and not last.weights)
-        )
+        cuts_m = each.pixels % SLAB and (is_gradient or transposed.input)
+        cuts_n = each.filters % SLAB and (is_gradient or transposed.weights)
         shares_loads = work_of(problem).is_ragged and each.filters % (2 * SLAB) == 0
         plain = Shape(*each, stages=MOST_STAGES, channels_last=last.output).reusing(problem, reuse)
         clusters = (1, 2) if shares_loads and not is_gradient else (1,)

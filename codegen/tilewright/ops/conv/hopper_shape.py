@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from tilewright.limits import ELEMENT_BYTES, LIMITS
 from tilewright.ops.conv.product import ChannelsLast
@@ -46,6 +47,29 @@ def is_product_of_planes(problem: Problem) -> bool:
     """Whether it is a pointwise convolution whose input and output have channels first."""
     last = ChannelsLast.of(problem)
     return not (last.input or last.output) and bool(problem.facts["pointwise"])
+
+
+class Operands(NamedTuple):
+    input: bool
+    weights: bool
+
+
+def misaligned_operands(problem: Problem) -> Operands:
+    """Those of a forward product whose rows start off 16 bytes, and which a copy can mend."""
+    facts, last = problem.facts, ChannelsLast.of(problem)
+    if problem.op not in ("conv", "gemm") or is_fp8(problem) or not facts["dense"]:
+        return Operands(input=False, weights=False)
+    if problem.op == "conv":
+        is_odd = facts["channels"] % EIGHT != 0
+        return Operands(input=is_odd and last.input, weights=is_odd)
+    runs = ("vector_run" if last.input else "pixel_run", "weight_run")
+    return Operands(*(facts[run] % EIGHT != 0 for run in runs))
+
+
+def transposed_matrices(problem: Problem) -> Operands:
+    """Those of a GEMM that wgmma finds with their rows side by side. A copy has its terms so."""
+    pairs = zip(ChannelsLast.of(problem), misaligned_operands(problem), strict=False)
+    return Operands(*(problem.op == "gemm" and not (last or copied) for last, copied in pairs))
 
 
 def halo_of(problem: Problem, reuse: int) -> int:

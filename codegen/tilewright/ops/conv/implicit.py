@@ -138,7 +138,6 @@ class Implicit(WaveTiles):
         return None
 
     def for_card(self, product: str, target: Target) -> "Implicit":
-        """A guess, as it is best on a card whose name we know."""
         if self.dtype != "fp32" or not _FAST_FP64_CARDS.search(product):
             return self
         m, n = (min(length, 64) for length in self.block_tile[:2])

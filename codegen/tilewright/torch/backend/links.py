@@ -49,21 +49,24 @@ def _div(tail: Tail, input: Any, other: Any) -> Link | None:
     return ("alpha", 1 / other) if isinstance(other, int | float) and other else None
 
 
-def _batch_norm(
-    tail: Tail,
-    input: Node,
-    running_mean: Node,
-    running_var: Node,
-    weight: Node = None,
-    bias: Node = None,
-    training: bool = False,
-    momentum: float = 0.1,
-    eps: float = 1e-5,
-) -> Link | None:
-    statistics = (running_mean, running_var, weight, bias)
-    if training or input is not tail.node or tail.filter_axis != 1 or tail.node in statistics:
-        return None
-    return "batch_norm", *statistics, eps
+class BatchNorm(NamedTuple):
+    """The arguments of functional.batch_norm."""
+
+    input: Node
+    running_mean: Node
+    running_var: Node
+    weight: Node = None
+    bias: Node = None
+    training: bool = False
+    momentum: float = 0.1
+    eps: float = 1e-5
+
+
+def _batch_norm(tail: Tail, *args: Any, **kwargs: Any) -> Link | None:
+    call = BatchNorm(*args, **kwargs)
+    statistics = (call.running_mean, call.running_var, call.weight, call.bias)
+    is_by_filter = call.input is tail.node and tail.filter_axis == 1 and tail.node not in statistics
+    return ("batch_norm", *statistics, call.eps) if is_by_filter and not call.training else None
 
 
 def _activation(step: str, tail: Tail, input: Node, inplace: bool = False) -> Link:

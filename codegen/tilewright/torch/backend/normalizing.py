@@ -12,8 +12,8 @@ from torch.nn import functional
 
 from tilewright.torch.arguments import in_layout, layout_of, stored_once
 from tilewright.torch.backend.fused import laid_out
-from tilewright.torch.backend.graph import Effects, Node, example, order_in_memory, read_call
-from tilewright.torch.backend.links import Tail, link_of
+from tilewright.torch.backend.graph import Effects, Node, example, order_in_memory
+from tilewright.torch.backend.links import BatchNorm, Tail, link_of
 from tilewright.torch.convolution.steps import ACTIVATIONS
 from tilewright.torch.layers import TorchTensor
 
@@ -68,7 +68,7 @@ class _Normalized(torch.autograd.Function):
 
 
 def training_batch_norm(given: Sequence[Any]) -> TorchTensor:
-    x, running_mean, running_variance, weight, bias, momentum, eps, activation = given
+    x, running_mean, running_variance, weight, bias, _, momentum, eps, activation = given
     with torch.no_grad():
         variance, mean = _variance_and_mean(x)
         if running_mean is not None:
@@ -85,22 +85,12 @@ def storing_gradient(x: TorchTensor) -> TorchTensor:
     return x
 
 
-def _training_arguments(
-    input: Node,
-    running_mean: Node,
-    running_var: Node,
-    weight: Node = None,
-    bias: Node = None,
-    training: bool = False,
-    momentum: float = 0.1,
-    eps: float = 1e-5,
-) -> list[Any] | None:
-    """None if it is in evaluation mode, or another call reads the statistics that it updates."""
-    kept = [x for x in (running_mean, running_var) if x is not None]
+def _trains_alone(call: BatchNorm) -> bool:
+    """Whether it is in training mode, and no other call reads the statistics that it updates."""
+    kept = [x for x in (call.running_mean, call.running_var) if x is not None]
     is_alone = len(kept) != 1 and all(x.op == "placeholder" and len(x.users) == 1 for x in kept)
-    are_numbers = isinstance(momentum, int | float) and isinstance(eps, int | float)
-    given = [input, running_mean, running_var, weight, bias, momentum, eps]
-    return given if training is True and is_alone and are_numbers else None
+    are_numbers = isinstance(call.momentum, int | float) and isinstance(call.eps, int | float)
+    return call.training is True and is_alone and are_numbers
 
 
 def _activation_after(node: Node) -> str:
@@ -124,15 +114,16 @@ def restate_batch_norm(graph: Any, result: Node, in_our_layout: Node, effects: E
     node = next(iter(result.users))
     if len(result.users) > 1 or node.target is not functional.batch_norm:
         return
-    given = read_call(node, _training_arguments)
-    if not given or given[0] is not result or not example(node).requires_grad:
+    call = BatchNorm(*node.args, **node.kwargs)
+    if not _trains_alone(call) or call.input is not result or not example(node).requires_grad:
         return
     activation = _activation_after(node)
     last = node.next if activation else node
     if effects.is_reshaped([last]):
         return
     with graph.inserting_before(node):
-        ours = graph.call_function(training_batch_norm, ((in_our_layout, *given[1:], activation),))
+        given = (*call._replace(input=in_our_layout), activation)
+        ours = graph.call_function(training_batch_norm, (given,))
         theirs = graph.call_function(laid_out, (ours, order_in_memory(last)))
     ours.meta, theirs.meta = dict(last.meta), dict(last.meta)
     last.replace_all_uses_with(theirs)

@@ -17,8 +17,9 @@ typedef struct tw_matrices {
 static inline tw_matrices tw_weight_matrices(tw_pipeline p, const tw_task *task)
 {
     const tw_product_args *c = &p.conv;
-    tw_matrices own = {c->weights,       c->n, c->group_channels, c->taps, c->filter_pitch,
-                       c->group_channels};
+    const int64_t tap_pitch = tw_repacked_pitch(c->group_channels);
+    tw_matrices own = {c->weights,          c->n,     c->group_channels, c->taps,
+                       c->taps * tap_pitch, tap_pitch};
     if (c->is_gemm) {
         own.pitch = p.transposed_n ? c->weight_channel_pitch : c->filter_pitch;
         own.layers = c->weight_matrix_pitch ? c->groups : 1,
@@ -34,7 +35,7 @@ static inline tw_matrices tw_weight_matrices(tw_pipeline p, const tw_task *task)
         own = gradient;
     } else if (p.has_phases) { /* A copy has the channels moved from the outside to the inside. */
         const tw_tensor *weights = &task->inputs[1];
-        const int64_t scale = p.transposed_n ? 1 : tw_repacked_pitch(c->group_channels);
+        const int64_t scale = p.transposed_n ? 1 : tap_pitch;
         own.layers = (int)(weights->strides[0] / c->n);
         own.pitch = p.transposed_n ? weights->strides[0] : weights->strides[1] * scale;
         own.layer_pitch = weights->strides[weights->rank - 1] * scale;
