@@ -211,7 +211,7 @@ def misaligned_problems():
     gemm = "op=gemm dtype=bf16 m=328 n=1288 k=1544"
     layouts, odd = ("rr", "rc", "cr", "cc"), ("m=333 n=1283 batch=2", "k=1541", "k=1541 batch=3")
     texts = [f"{gemm} layout={x} {sizes}" for x in layouts for sizes in odd]
-    texts += [f"{gemm} layout=cr m=1 n=30001 k=20000", f"{gemm} layout=cr n=1 m=30001 k=20000"]
+    texts += [f"{gemm} layout=cr m=1 n=3000 k=2000", f"{gemm} layout=cr n=1 m=3000 k=2000"]
     texts += [f"{DENSE} channels=78 layout={x}" for x in ("nhwc", "nchw")]
     texts += [
         f"{DENSE} channels=116 filters=464 window=1 pad=0 layout={x}" for x in ("nhwc", "nchw")
@@ -231,6 +231,30 @@ def test_hopper_copies_misaligned_rows_only_where_there_is_much_to_multiply():
 @pytest.mark.gpu
 def test_gpu_hopper_takes_misaligned_rows():
     assert_right(list(map(guess, misaligned_problems())), a_hopper_gpu())
+
+
+@pytest.mark.gpu
+def test_gpu_hopper_takes_wide_groups():
+    wide = f"{DENSE} batch=11 channels=336 filters=336 groups=3"
+    changes = ["", "stride=2", "layout=nchw", "epilogue=scale,bias,add,relu", "window=1 pad=0"]
+    changes += ["layout=nwc size=700 window=5", "batch=1 size=7x7 channels=1920", "dilation=7"]
+    kernels = [guess(Problem.parse(f"{wide} {keys}")) for keys in changes]
+    assert {kernel.algorithm for kernel in kernels} == {"hopper"}
+    assert_right(kernels, a_hopper_gpu())
+
+
+@pytest.mark.gpu
+def test_gpu_a_nan_stays_in_its_group():
+    a_hopper_gpu()
+    torch = module("torch")
+    x, w = (
+        torch.ones(shape, device="cuda").half().contiguous(memory_format=torch.channels_last)
+        for shape in ((8, 144, 28, 28), (144, 72, 3, 3))
+    )
+    x[:, 72:] = torch.nan
+    y = tilewright.conv(x, w, groups=2)
+    assert (y[:, :72] == 72 * 9).all()
+    assert y[:, 72:].isnan().all()
 
 
 @pytest.mark.gpu

@@ -46,6 +46,9 @@ def hopper(rng: Random, settings: Settings) -> tuple[Settings, Choices]:
         "channels": rng.choice([8, 21, 24, 48, 64, 72, 144]),
         "filters": rng.choice([5, 8, 12, 40, 64, 136, 264]),
     }
+    if rng.random() < 0.2:
+        settings["groups"], settings["batch"] = rng.choice([2, 3]), min(settings["batch"], 40)
+        settings |= {key: settings["groups"] * settings[key] for key in ("channels", "filters")}
     if rng.random() < 0.15:
         first = "nc" + "dhw"[-len(settings["size"]) :]
         size = [*settings["size"][:-1], rng.choice([8, 24, 72])]

@@ -42,8 +42,8 @@ static inline tw_repack tw_repack_of(int64_t images, int channels, int positions
         (int)images,
         channels,
         positions,
-        tw_divisor_of(across),
-        tw_divisor_of(along),
+        tw_divisor_of(tw_max(across, 1)),
+        tw_divisor_of(tw_max(along, 1)),
         (uint32_t)tw_long_ceil_div(tiles, positions == 1 ? TW_REPACK_BLOCK : 1)};
     return repack;
 }

@@ -16,13 +16,14 @@ from tilewright.ops.conv.hopper_shape import (
     WIDEST_STORE,
     Operands,
     Shape,
+    has_groups,
     is_fp8,
     is_product_of_planes,
     misaligned_operands,
     step_of,
     transposed_matrices,
 )
-from tilewright.ops.conv.product import LONGEST_REACH, ChannelsLast, widest_store
+from tilewright.ops.conv.product import LONGEST_REACH, TRANSPOSED_OPS, ChannelsLast, widest_store
 from tilewright.ops.kernel import Knob, Tile, advice, knob, rule, times
 from tilewright.ops.problem import Need, Problem, Relation
 from tilewright.targets import Target
@@ -35,8 +36,11 @@ LONGEST_HALO = 32
 MOST_BLOCKS = 1024
 MANY_PIXELS = 100_000
 FEW_USES = 4096  # Of a copy of the weights, as pixels times taps.
-# A copy of misaligned rows pays from so many operations on, and products of each copied input.
-FEW_OPERATIONS, FEW_PRODUCTS = 10**9, 256
+# A kernel that copies misaligned rows pays from so many operations on, or terms in a sum. A large
+# copy must also serve so many products for each of its elements, of the input or the weights.
+FEW_OPERATIONS, FEW_TERMS = 10**9, 512
+LARGE_COPY_BYTES, FEW_PRODUCTS = 2**21, (256, 64)
+NARROWEST_GROUP = 48
 # How far a window may reach beyond a tensor, by the number of axes: they share 16 bits.
 FARTHEST_CORNER = {1: 2**15 - 1, 2: 127, 3: 15}
 # Candidates this much slower than the best, by the model, are not worth compiling. It knows
@@ -60,9 +64,14 @@ def _is_mostly_weights_to_copy(problem: Problem) -> bool:
 
 def _is_not_worth_aligning(problem: Problem) -> bool:
     misaligned, facts = misaligned_operands(problem), problem.facts
-    is_shallow = problem.op == "conv" and facts["n"] * facts["taps"] < FEW_PRODUCTS
-    is_small = (problem.operations or 0) < FEW_OPERATIONS
-    return any(misaligned) and (is_small or (misaligned.input and is_shallow))
+    if (problem.operations or 0) < FEW_OPERATIONS and facts["k"] < FEW_TERMS:
+        return any(misaligned)
+    products = (facts["n"] * facts["taps"], facts["m"])
+    operands = zip(misaligned, problem.inputs, products, FEW_PRODUCTS, strict=False)
+    return any(
+        is_copied and x.bytes > LARGE_COPY_BYTES and own < few
+        for is_copied, x, own, few in operands
+    )
 
 
 def _is_large_and_plain(problem: Problem) -> bool:
@@ -112,8 +121,12 @@ class Hopper(ConvKernel):
     @classmethod
     def misfit(cls, problem: Problem, target: Target) -> str | None:
         facts = problem.facts
-        if problem.settings["dtype"] not in DTYPES or (facts["groups"] > 1 and cls.op != "gemm"):
-            return "it is for one group, of 16-bit elements or OCP's fp8"
+        if problem.settings["dtype"] not in DTYPES:
+            return "it is for 16-bit elements or OCP's fp8"
+        if facts["groups"] > 1 and problem.op in TRANSPOSED_OPS:
+            return "it is for one group"
+        if has_groups(problem) and min(facts["group_channels"], facts["n"]) < NARROWEST_GROUP:
+            return "narrow groups fill little of its steps and tiles"
         if facts["taps"] > 1 and facts["channels"] <= step_of(problem) // 4:
             return f"{facts['channels']} channels fill little of a step of {step_of(problem)}"
         is_narrow = max(facts["channels"], facts["n"]) <= step_of(problem) // 2
@@ -204,6 +217,15 @@ class Hopper(ConvKernel):
         return self.knows_window and has_whole_pieces and is_product_of_planes(self.problem)
 
     @property
+    def has_groups(self) -> bool:
+        return has_groups(self.problem)
+
+    @property
+    def farthest_corner(self) -> int:
+        """Groups take an axis. A rule refuses them if none is left."""
+        return FARTHEST_CORNER[min(self.rank + self.has_groups, len(FARTHEST_CORNER))]
+
+    @property
     def has_gaps(self) -> bool:
         """Whether the product has rows that are no pixels."""
         return self.reuse > 1 or self.reads_planes
@@ -256,15 +278,17 @@ class Hopper(ConvKernel):
             {"pixel_buffers": s.pixel_buffers, "has_gaps": self.has_gaps},
             {"channels_last": s.channels_last, "strip": s.strip, "strip_buffers": s.strip_buffers},
             {"is_drained": s.is_drained, "element_stages": "ELEMENT_STAGES"},
-            {"has_phases": self.is_transposed, "streams": "STREAM_K", "bundle": self.bundle},
+            {"has_phases": self.is_transposed, "has_groups": self.has_groups},
+            {"streams": "STREAM_K", "bundle": self.bundle},
         ]
 
     def _problem_parts(self) -> Iterator[str]:
         yield from super()._problem_parts()
+        yield from ["grouped"] if self.has_groups else []
         yield from (f"odd{x}" for x, is_odd in zip("ab", self.misaligned, strict=True) if is_odd)
 
     def _operand_needs(self) -> Iterator[Need]:
-        if not self.is_batched:
+        if not (self.is_batched or self.has_groups):
             yield Need("groups", Relation.AT_MOST, 1)
         if any(self.misaligned) or not (self.channels_last.input or self.is_gemm):
             yield Need("dense", Relation.IS, 1)
@@ -275,13 +299,19 @@ class Hopper(ConvKernel):
             run = "vector_run" if self.channels_last.input else "pixel_run"
             yield Need(run, Relation.MULTIPLE_OF, self.piece)
         if not (self.misaligned.weights or self.is_transposed):
-            run = "weight_run" if self.is_gemm else "channels"
+            run = (
+                "weight_run"
+                if self.is_gemm
+                else "group_channels"
+                if self.has_groups
+                else "channels"
+            )
             yield Need(run, Relation.MULTIPLE_OF, self.piece)
 
     def _window_needs(self) -> Iterator[Need]:
         if not self.knows_window:
-            corner = FARTHEST_CORNER[self.rank]
-            window = 9 if self.rank < 3 else 5
+            corner = self.farthest_corner
+            window = 9 if corner > FARTHEST_CORNER[3] else 5
             most = {"window": window, "dilation": corner // (window - 1), "stride": LONGEST_STRIDE}
             for key, bound in (most | {"pad_left": corner, "pad_right": corner}).items():
                 yield from (
@@ -375,8 +405,10 @@ class Hopper(ConvKernel):
 
     @rule
     def window_suits_the_tma(self, target: Target) -> Iterator[str]:
+        if self.has_groups and self.rank == len(FARTHEST_CORNER):
+            yield f"the TMA has {self.rank} spatial axes, and groups would need one more"
         for x in self.own_axes if self.knows_window else ():
-            reach, most = max(x.extent - 1, x.pad_left, x.pad_right), FARTHEST_CORNER[self.rank]
+            reach, most = max(x.extent - 1, x.pad_left, x.pad_right), self.farthest_corner
             if reach > most or x.stride > LONGEST_STRIDE:
                 yield (
                     f"along {x.letter.upper()} the window or its padding reaches {reach} at stride "

@@ -27,19 +27,20 @@ from tilewright.ops.conv.steps import reads_by_element
 from tilewright.ops.problem import Problem
 
 # An H100, by the cycle. These only rank candidates.
-CACHE_BYTES_A_CYCLE = 60  # Into one multiprocessor.
+CACHE_BYTES_A_CYCLE = 65  # Into one multiprocessor.
 MEMORY_BYTES_A_CYCLE = 1700
 MEMORY_BYTES_A_BLOCK, FASTEST_MEMORY_BYTES = 30, 2500  # The second is an H200's.
-LAUNCH_CYCLES = 4000
+LAUNCH_CYCLES, LATER_LAUNCH_CYCLES = 4000, 2500  # A second kernel starts before the first ends.
 SCATTERED_STORES_A_CYCLE = 35  # When split sums are added up into an output with channels first.
 STORES_A_CYCLE = 16
 # Of what should be hidden: a multiprocessor's work behind memory, and its loads behind products.
 BUSY_SHARE, LOAD_SHARE = 0.12, 0.1
 REREAD_SHARE = 0.03  # For each further column of tiles, whose pixels come from the cache.
-CLUSTER_CYCLES = 550
+CLUSTER_CYCLES = 1500
 FILTER_LOAD_CYCLES = 20  # Of a bias or a scale, which the small L1 cache seldom has.
 HANDOVER_SUMS_A_CYCLE = 2  # With stream-K, whose blocks also share less of what they load.
-FEW_ROWS = 16  # As in decoding.
+FEW_ROWS = 32  # As in decoding.
+MOST_EVENED_ROWS = 2048  # Beyond them, an empty part of the last tile hardly counts.
 MOST_SPLITS = 264
 
 
@@ -66,6 +67,7 @@ def work_of(problem: Problem) -> Work:
     if problem.op in TRANSPOSED_OPS and (outputs := facts["output_items"]) and m:
         taps = problem.operations / (2 * outputs * channels)
         return Work(math.ceil(outputs / (m * n)), m, n, taps * steps, is_ragged)
+    is_ragged &= not all(transposed_matrices(problem))
     return Work(facts["groups"], m, n, facts["taps"] * steps, is_ragged)
 
 
@@ -104,8 +106,8 @@ def _copy_cycles(shape: Shape, problem: Problem) -> float:
     """Of the copies that another shape would not need."""
     if problem.op == "conv_bwd_weight":
         return 0
-    if is_product_of_planes(problem) and shape.pixels % SLAB != 0:
-        return 2 * problem.inputs[0].bytes / MEMORY_BYTES_A_CYCLE
+    if is_product_of_planes(problem) and problem.facts["plane"] % EIGHT == 0 < shape.pixels % SLAB:
+        return LAUNCH_CYCLES + 2 * problem.inputs[0].bytes / MEMORY_BYTES_A_CYCLE
     has_run = problem.facts["filter_run"] >= 8
     return LAUNCH_CYCLES if has_run and not has_whole_slabs(shape) else 0
 
@@ -116,7 +118,7 @@ def has_whole_slabs(shape: Shape) -> bool:
 
 
 def _keeps_weights(shape: Shape, problem: Problem) -> bool:
-    """As tw_pipeline_launch decides."""
+    """Whether a block's jobs should have like weights, which fit its ring."""
     work = work_of(problem)
     columns = max(1, math.ceil(work.n / shape.filters))
     has_own_filters = CHIP.compute_units // shape.cluster % columns == 0
@@ -164,7 +166,7 @@ def cycles(shape: Shape, problem: Problem) -> float:
     partials = shape.split_k * 4 * items / MEMORY_BYTES_A_CYCLE
     if not shape.channels_last and problem.op != "conv_bwd_weight":
         partials += items / SCATTERED_STORES_A_CYCLE
-    finish = LAUNCH_CYCLES + partials if shape.split_k > 1 else 0
+    finish = LATER_LAUNCH_CYCLES + partials if shape.split_k > 1 else 0
     start = LAUNCH_CYCLES + _copy_cycles(shape, problem) + CLUSTER_CYCLES * (shape.cluster > 1)
     return start + max(busy, memory) + BUSY_SHARE * busy + store + finish
 
@@ -205,6 +207,17 @@ _FITTING = (
 )
 
 
+def _evened(problem: Problem) -> Iterator[_Arrangement]:
+    """For a GEMM of some hundred rows, whose tiles must cut them evenly and fill the last wave."""
+    m = problem.facts["m"]
+    if problem.op == "gemm" and 2 * SLAB < m <= MOST_EVENED_ROWS:
+        for most, filters, turns in ((256, 128, 1), (192, 256, 1), (192, 128, 2)):
+            for parts in (math.ceil(m / most) + more for more in range(3)):
+                yield _Arrangement(
+                    16 * math.ceil(m / parts / 16), filters, swapped=True, consumers=2, turns=turns
+                )
+
+
 def _deepest_shape(problem: Problem, shape: Shape, vector: int) -> Shape | None:
     """With as many stages as fit, if three do."""
     for stages in range(MOST_STAGES, 2, -1):
@@ -241,7 +254,7 @@ def _reuses(problem: Problem, pixels: int) -> tuple[int, ...]:
 def _usual_shapes(problem: Problem, vector: int) -> Iterator[Shape | None]:
     last, is_gradient = ChannelsLast.of(problem), problem.op == "conv_bwd_weight"
     arrangements = (*_USUAL, *(_SHARED if is_gradient or is_fp8(problem) else ()))
-    arrangements += () if is_gradient else _FITTING
+    arrangements += () if is_gradient else (*_FITTING, *_evened(problem))
     transposed = transposed_matrices(problem)
     for each, reuse in ((x, reuse) for x in arrangements for reuse in _reuses(problem, x.pixels)):
         # Transposed operands come in whole slabs.

@@ -43,10 +43,17 @@ def bundle_of(problem: Problem) -> int:
     return max(1, SLAB // max(facts["group_channels"], facts["n"]))
 
 
+def has_groups(problem: Problem) -> bool:
+    """Whether it is a forward convolution with several."""
+    return problem.op == "conv" and problem.facts["groups"] > 1
+
+
 def is_product_of_planes(problem: Problem) -> bool:
     """Whether it is a pointwise convolution whose input and output have channels first."""
     last = ChannelsLast.of(problem)
-    return not (last.input or last.output) and bool(problem.facts["pointwise"])
+    return not (last.input or last.output or has_groups(problem)) and bool(
+        problem.facts["pointwise"]
+    )
 
 
 class Operands(NamedTuple):
@@ -60,7 +67,7 @@ def misaligned_operands(problem: Problem) -> Operands:
     if problem.op not in ("conv", "gemm") or is_fp8(problem) or not facts["dense"]:
         return Operands(input=False, weights=False)
     if problem.op == "conv":
-        is_odd = facts["channels"] % EIGHT != 0
+        is_odd = facts["channels"] % EIGHT != 0 and not has_groups(problem)
         return Operands(input=is_odd and last.input, weights=is_odd)
     runs = ("vector_run" if last.input else "pixel_run", "weight_run")
     return Operands(*(facts[run] % EIGHT != 0 for run in runs))

@@ -24,6 +24,7 @@ MOST_SPLITS = 256
 USUAL_SPLITS = (2, 3, 4, 8, 16, 32)  # Few, so that problems share their kernels.
 DEEP_SPLITS = (6, 7, 12, 14, 24, 28, 48, 64, 128, 256)  # For sums over a whole batch.
 USUAL_BAND = 8
+FEW_ROWS = 32  # Such a GEMM only waits for its weights, so many loads must be under way.
 # With multiply-adds, a tile of 64x64 takes this much longer for each sum than a larger one.
 SMALL_TILE_COST = 1.2
 # Their matrix cores multiply fp64 as fast as their other cores do fp32, in far fewer instructions.
@@ -38,6 +39,10 @@ def _blocks(problem: Problem, m: int, n: int) -> int:
     return math.ceil(facts["m"] / m) * math.ceil(facts["n"] / n) * products
 
 
+def _is_thin(problem: Problem, target: Target) -> bool:
+    return problem.op == "gemm" and target.is_nvidia and problem.facts["m"] <= FEW_ROWS
+
+
 def _splits(
     problem: Problem, target: Target, blocks: int, step: int, *, is_small: bool = False
 ) -> int:
@@ -47,7 +52,7 @@ def _splits(
     # Adding them up into an output with channels first scatters its stores.
     is_costly = not ChannelsLast.of(problem).output and 2 * blocks > target.full_grid
     most = problem.facts["k"] // max(4 * step, 512 * is_costly)
-    each = 4 if problem.op == "conv_bwd_weight" and is_small else 2
+    each = 4 if is_small and (problem.op == "conv_bwd_weight" or _is_thin(problem, target)) else 2
     wanted = min(each * target.full_grid // max(blocks, 1), most)
     usual = (*USUAL_SPLITS, *(DEEP_SPLITS if problem.op == "conv_bwd_weight" else ()))
     return max((each for each in usual if each <= wanted), default=1)
@@ -86,7 +91,11 @@ def _step(problem: Problem, target: Target, *, is_wide: bool) -> int:
         and channels * problem.facts["taps"] <= line // 2
     ):
         return line // 4  # The phases of a narrow group have few terms.
-    return line if is_fast and is_wide and not prefers_half else line // 2
+    return (
+        line
+        if is_fast and (is_wide or _is_thin(problem, target)) and not prefers_half
+        else line // 2
+    )
 
 
 @dataclass(frozen=True, eq=False)

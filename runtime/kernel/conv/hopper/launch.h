@@ -18,7 +18,8 @@ static inline tw_matrices tw_weight_matrices(tw_pipeline p, const tw_task *task)
 {
     const tw_product_args *c = &p.conv;
     const int64_t tap_pitch = tw_repacked_pitch(c->group_channels);
-    tw_matrices own = {c->weights,          c->n,     c->group_channels, c->taps,
+    const int rows = p.has_groups ? c->filters : c->n;
+    tw_matrices own = {c->weights,          rows,     c->group_channels, c->taps,
                        c->taps * tap_pitch, tap_pitch};
     if (c->is_gemm) {
         own.pitch = p.transposed_n ? c->weight_channel_pitch : c->filter_pitch;
@@ -71,13 +72,15 @@ static inline tw_status tw_map_matrices(tw_pipeline p, CUtensorMap *map, tw_matr
                         transposed ? TW_SLAB : box_rows);
 }
 
+/* In a forward convolution a group gets an axis of its own, the outermost. A ragged last step then
+ * reads zeros, and not the next group's channels, whose NaN no zero weight would cancel. */
 static inline tw_status tw_map_windows(tw_pipeline p, tw_pipeline_args *args)
 {
     const tw_product_args *c = &args->conv;
     const tw_axis axes[] = {c->image.w, c->image.h, c->image.d};
     int lower[TW_MAX_AXES], upper[TW_MAX_AXES], stride[TW_MAX_AXES];
-    tw_map_shape shape =
-        tw_map_row(TW_BYTES_OF(c->dtype), c->group_channels * (p.has_phases ? 1 : c->groups));
+    tw_map_shape shape = tw_map_row(TW_BYTES_OF(c->dtype),
+                                    c->group_channels * (c->is_weight_gradient ? c->groups : 1));
     for (int i = 0; i < p.axes; ++i) {
         tw_map_add_axis(&shape, axes[i].size, axes[i].pitch);
         lower[i] = -axes[i].pad_left;
@@ -86,6 +89,10 @@ static inline tw_status tw_map_windows(tw_pipeline p, tw_pipeline_args *args)
         stride[i] = axes[i].stride;
     }
     tw_map_add_axis(&shape, c->batch, c->image.pitch);
+    if (p.has_groups) {
+        lower[p.axes] = upper[p.axes] = 0, stride[p.axes] = 1;
+        tw_map_add_axis(&shape, c->groups, c->group_channels);
+    }
     if (p.reuse > 1 || p.overlap > 1)
         upper[0] = tw_padded_line(p) - c->image.w.size - c->image.w.pad_left;
     return tw_map_im2col(&args->pixel_map, c->input, shape, lower, upper, stride,
@@ -97,8 +104,8 @@ static inline tw_status tw_map_like_output(tw_pipeline p, CUtensorMap *map, cons
                                            int filters, int pixels)
 {
     tw_map_shape shape = tw_map_row(2, p.conv.n);
-    tw_map_add_axis(&shape, p.conv.m, p.conv.n);
-    tw_map_add_axis(&shape, p.conv.groups, (int64_t)p.conv.m * p.conv.n);
+    tw_map_add_axis(&shape, p.conv.m, p.has_groups ? p.conv.filters : p.conv.n);
+    tw_map_add_axis(&shape, p.conv.groups, (int64_t)(p.has_groups ? 1 : p.conv.m) * p.conv.n);
     return tw_map_boxes(map, base, shape, filters, pixels, 1);
 }
 
@@ -125,14 +132,26 @@ static inline int tw_pipeline_rows(tw_pipeline p)
     return (c->is_weight_gradient ? c->taps : lines) * tw_pipeline_pitch(p);
 }
 
-/* The filters of a band. Blocks that run together then cover something near a square. */
+/* The pixels and filters that blocks which run together load, if a band has so many tiles. */
+static inline int tw_band_span(tw_pipeline p, int band)
+{
+    const int together = 128;
+    const int rows = tw_ceil_div(tw_max(tw_pipeline_rows(p), 1), p.tile_m);
+    const int along = tw_min(rows, tw_ceil_div(together, band));
+    return along * p.tile_m + tw_ceil_div(together, along) * p.tile_n;
+}
+
+/* The filters of a band. Blocks that run together should cover something near a square, but a band
+ * must divide the tiles. */
 static inline int tw_pipeline_band(tw_pipeline p)
 {
     const int widest = 2048, tiles = tw_ceil_div(tw_pipeline_columns(p), p.tile_n);
-    int band = tw_min(tiles, widest / p.tile_n);
-    while (tiles % band)
-        ++band;
-    return band * p.tile_n;
+    int narrow = tw_min(tiles, widest / p.tile_n), wide = narrow;
+    while (tiles % narrow)
+        --narrow;
+    while (tiles % wide)
+        ++wide;
+    return (tw_band_span(p, narrow) < tw_band_span(p, wide) ? narrow : wide) * p.tile_n;
 }
 
 /* The grid has so many blocks for each multiprocessor, which share out the jobs. */

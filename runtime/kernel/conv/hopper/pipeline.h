@@ -32,6 +32,7 @@ typedef struct tw_pipeline {
     bool is_drained;          /* Whether they pass through it as sums, and else as results. */
     int element_stages;       /* That follow a job's steps. See elements.h. */
     bool has_phases;          /* Whether it is of a transposed convolution. */
+    bool has_groups;          /* Whether it is of a forward one that has several. */
     bool streams;             /* Whether the last jobs are shared out by steps. See stream.h. */
     int bundle;               /* Groups whose weights' gradients are cut out of one product. */
 } tw_pipeline;
@@ -85,13 +86,13 @@ TW_HOST_DEVICE int tw_pipeline_columns(tw_pipeline p)
     return p.bundle * p.conv.n;
 }
 
-/* The digit that tells a problem's products apart: matrices, bundles of groups, or phases. The
- * launch works out the number of the last. */
+/* The digit that tells a problem's products apart: matrices, groups or bundles of them, or phases.
+ * The launch works out the number of the last. */
 TW_HOST_DEVICE tw_cut tw_cut_products(tw_pipeline p)
 {
     tw_cut cut = tw_cut_of(TW_BY_GROUP, p.conv.groups, p.bundle);
-    cut.is_whole =
-        !p.conv.is_batched && !(p.has_phases ? p.conv.has_output_view : tw_sums_windows(p));
+    cut.is_whole = !p.conv.is_batched && !p.has_groups &&
+                   !(p.has_phases ? p.conv.has_output_view : tw_sums_windows(p));
     return cut;
 }
 
@@ -134,8 +135,9 @@ TW_DEVICE int tw_strip_bytes(tw_pipeline p)
 TW_HOST_DEVICE bool tw_can_keep_weights(tw_pipeline p)
 {
     const tw_product_args *c = &p.conv;
-    const bool has_like_jobs = !c->is_batched && !c->is_weight_gradient && c->splits == 1 &&
-                               !(p.has_phases && c->has_output_view) && !p.streams;
+    const bool has_like_jobs = !c->is_batched && !p.has_groups && !c->is_weight_gradient &&
+                               c->splits == 1 && !(p.has_phases && c->has_output_view) &&
+                               !p.streams;
     return has_like_jobs && p.element_stages == 0 && c->taps <= p.stages;
 }
 

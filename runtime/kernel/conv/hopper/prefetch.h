@@ -14,7 +14,7 @@ TW_DEVICE void tw_prefetch_by_filter(tw_pipeline p, const tw_pipeline_args *args
                                      const tw_sink *sink, tw_job job)
 {
     const int first = (int)tw_self().id % tw_threads_on_a_tile(p) * TW_L2_LINE_BYTES / 4;
-    const int filter = tw_result_at(p, args, job, 0, first).filter;
+    const int filter = sink->first_filter + tw_result_at(p, args, job, 0, first).filter;
     tw_epilogue left = sink->epilogue;
     TW_EACH (s, TW_MAX_STEPS) {
         const tw_format format = tw_result_format((int)(left.types & 0xfU), 1);

@@ -47,12 +47,22 @@ TW_DEVICE tw_corner tw_corner_at(const tw_image *image, tw_divisor pitch, int ou
     return corner;
 }
 
+/* Where groups stand for the map's images, these lie along one more axis. See tw_map_windows. */
+TW_DEVICE tw_corner tw_corner_in_group(tw_pipeline p, tw_corner corner, int group)
+{
+    const tw_point at = {corner.image, p.axes == 1 ? corner.image : corner.at.h, corner.at.w};
+    const tw_corner moved = {at, group};
+    return p.has_groups ? moved : corner;
+}
+
 /* A job whose sum runs over channels, within taps. In the weights' gradient of planes that are read
  * in place, pixels and images stand for those. */
 TW_DEVICE void tw_produce_taps(tw_pipeline p, const tw_pipeline_args *args, tw_pipeline_memory at,
                                tw_job job, bool has_weights, tw_ring *ring, tw_ring *pixel_ring)
 {
-    const tw_corner corner = tw_corner_at(&p.conv.image, args->pitch, job.m);
+    const tw_corner corner =
+        tw_corner_in_group(p, tw_corner_at(&p.conv.image, args->pitch, job.m), job.group);
+    const int filter = job.n + (p.has_groups ? job.group * p.conv.n : 0);
     const tw_phase_window phase = tw_phase_of(&args->phases, job);
     uint32_t run = job.first; /* Of the `reuse` taps that share their pixels. */
     int step = tw_divmod(&run, args->channel_steps);
@@ -76,12 +86,12 @@ TW_DEVICE void tw_produce_taps(tw_pipeline p, const tw_pipeline_args *args, tw_p
                     tw_load_matrix(&args->pixel_map, p.transposed_m, p.tile_m, 1, pixels, full,
                                    job.m, channel, tap + job.group * args->pixel_layer_step);
                 else if (i == 0)
-                    tw_tma_load_im2col(p.axes, pixels, &args->pixel_map, full, channel, corner.at,
-                                       corner.image, way.at);
+                    tw_tma_load_im2col(p.axes + p.has_groups, pixels, &args->pixel_map, full,
+                                       channel, corner.at, corner.image, way.at);
                 if (!has_weights)
                     tw_load_matrix(&args->weight_map, p.transposed_n, p.tile_n, p.cluster,
                                    tw_weight_place(p, args, at, *ring, load * p.reuse + i), full,
-                                   job.n, channel, layer + job.group * args->weight_layer_step);
+                                   filter, channel, layer + job.group * args->weight_layer_step);
             }
             tw_ring_advance(ring);
         }
