@@ -53,11 +53,12 @@ def test_each_kind_of_problem_gets_its_algorithm():
         "resnext_grouped": "patch",
         "mobilenet_depthwise": "depthwise",
         "convnext_depthwise": "depthwise_wide",
-        "resnet_28_fp32": "implicit",
+        "resnet_28_fp32": "winograd_mma",
     }
+    on_amd = special | {"resnet_28_fp32": "implicit"}
     for name, problem in suite().items():
         assert guess(problem).algorithm == special.get(name, "hopper"), name
-        assert guess(problem, Target.named("hip:gfx942")).algorithm == special.get(name, "implicit")
+        assert guess(problem, Target.named("hip:gfx942")).algorithm == on_amd.get(name, "implicit")
 
 
 def test_shipped_winners_are_still_kernels():
@@ -221,7 +222,7 @@ def misaligned_problems():
 
 def test_hopper_copies_misaligned_rows_only_where_there_is_much_to_multiply():
     assert {guess(x).algorithm for x in misaligned_problems()} == {"hopper"}
-    for keys in ("channels=78 batch=1", "channels=58 filters=58 window=1 pad=0 batch=512"):
+    for keys in ("channels=26 batch=1", "channels=58 filters=58 window=1 pad=0 batch=512"):
         assert guess(Problem.parse(f"{DENSE} {keys}")).algorithm == "implicit"
     aligned, odd = (guess(Problem.parse(f"{DENSE} channels={x}")) for x in (80, 78))
     assert (aligned.has_workspace, odd.has_workspace) == (False, True)
@@ -234,9 +235,13 @@ def test_gpu_hopper_takes_misaligned_rows():
 
 
 @pytest.mark.gpu
-def test_gpu_hopper_takes_wide_groups():
+def test_gpu_hopper_takes_groups():
     wide = f"{DENSE} batch=11 channels=336 filters=336 groups=3"
     changes = ["", "stride=2", "layout=nchw", "epilogue=scale,bias,add,relu", "window=1 pad=0"]
+    changes += [
+        f"channels={5 * x} filters={5 * x} groups=5 stride={y}" for x in (16, 32) for y in (1, 2)
+    ]
+    changes += ["groups=21 layout=nchw", "groups=21 epilogue=scale,bias,add,relu"]
     changes += ["layout=nwc size=700 window=5", "batch=1 size=7x7 channels=1920", "dilation=7"]
     kernels = [guess(Problem.parse(f"{wide} {keys}")) for keys in changes]
     assert {kernel.algorithm for kernel in kernels} == {"hopper"}
@@ -244,17 +249,27 @@ def test_gpu_hopper_takes_wide_groups():
 
 
 @pytest.mark.gpu
-def test_gpu_a_nan_stays_in_its_group():
+@pytest.mark.parametrize("width", [16, 72])
+def test_gpu_a_nan_stays_in_its_group(width):
     a_hopper_gpu()
     torch = module("torch")
     x, w = (
         torch.ones(shape, device="cuda").half().contiguous(memory_format=torch.channels_last)
-        for shape in ((8, 144, 28, 28), (144, 72, 3, 3))
+        for shape in ((8, 2 * width, 28, 28), (2 * width, width, 3, 3))
     )
-    x[:, 72:] = torch.nan
+    x[:, width:] = torch.nan
     y = tilewright.conv(x, w, groups=2)
-    assert (y[:, :72] == 72 * 9).all()
-    assert y[:, 72:].isnan().all()
+    assert (y[:, :width] == width * 9).all()
+    assert y[:, width:].isnan().all()
+
+
+@pytest.mark.gpu
+def test_gpu_hopper_with_short_steps():
+    texts = [f"{DENSE} batch=9 channels=32 {keys}" for keys in ("", "stride=2", "epilogue=add")]
+    kernels = [guess(Problem.parse(text)) for text in texts]
+    assert {kernel.step_bytes for kernel in kernels} == {64}
+    kernels += [dataclasses.replace(kernel, step_bytes=32, multicast=2) for kernel in kernels]
+    assert_right(kernels, a_hopper_gpu())
 
 
 @pytest.mark.gpu

@@ -7,10 +7,14 @@ kernels:
   - {algorithm: depthwise_wide, specialize: shape, block: 128, vector: [2, 1], slice: [16, 8],
      repeat: [1, 2], tile: [16, 7x7, 4x7, 2x14, 2x7, 1x7, 1x2x7]}
 
+  - {algorithm: winograd_mma, specialize: window}
+  - {algorithm: winograd_mma, specialize: shape, sum_bits: [64, 32], waves: [16, 8],
+     block_tile: [32x32x16, 32x16x16]}
+
   # Hopper's best guess. Then tiles with as many stages as fit, of which a model keeps the likely.
-  - {algorithm: hopper, specialize: window}
+  - {algorithm: hopper, specialize: window, step_bytes: guess}
   - &turns {algorithm: hopper, specialize: window, consumers: 2, open_tiles: 2, row_axis: 1,
-            reuse: 1, split_k: 1, tile: 128x128, stages: 6}
+            reuse: 1, split_k: 1, tile: 128x128, stages: 6, blocks: 1, step_bytes: guess}
   - {<<: *turns, tile: [128x160, 128x192, 192x64, 256x32], stages: 5}
   - {<<: *turns, tile: [128x64, 128x96], stages: 7}
   - {<<: *turns, row_axis: 2, tile: [144x128, 160x128, 192x128, 256x64], stages: 5}

@@ -3,7 +3,7 @@ kernels:
   # Hopper's best guess. Then tiles with as many stages as fit, of which a model keeps the likely.
   - {algorithm: hopper, specialize: none}
   - &pair {algorithm: hopper, specialize: none, consumers: 2, open_tiles: 1, row_axis: 1,
-           multicast: [1, 2], split_k: [1, 2, 4, 8, 16, 32], tile: 128x128, stages: 6}
+           multicast: [1, 2], split_k: [1, 2, 4, 8, 16, 32], tile: 128x128, stages: 6, blocks: 1}
   - {<<: *pair, open_tiles: 2, split_k: 1}
   - {<<: *pair, tile: [128x256, 256x128], stages: 4}
   - {<<: *pair, open_tiles: 2, split_k: 1, tile: [128x160, 128x192], stages: 5}

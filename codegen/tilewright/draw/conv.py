@@ -37,6 +37,11 @@ KNOBS: dict[str, Choices] = {
         "block_tile": [(12, 16, 16), (12, 32, 8), (24, 64, 32)],
         "register_tile": [(1, 16), (3, 4), (4, 8), (6, 16), (2, 32)],
     },
+    "winograd_mma": {
+        "block_tile": [(16, 16, 8), (16, 32, 16), (32, 16, 8), (32, 32, 16)],
+        "waves": [2, 4, 8, 16],
+        "sum_bits": [32, 64],
+    },
     "dots": {
         "block_tile": [(3, 16, 7), (12, 32, 48), (6, 48, 1024)],
         "register_tile": [(1, 8), (3, 4), (2, 1), (6, 2)],
@@ -139,8 +144,8 @@ def _draw_forward(rng: Random, algorithm: type[Kernel]) -> tuple[Settings, Choic
                 "filters": groups * rng.choice([1, 1, 2]),
             }
         return settings, KNOBS[algorithm.algorithm]
-    if algorithm.algorithm == "winograd":
-        return _with_3x3_window(draw_settings(rng)), KNOBS["winograd"]
+    if algorithm.algorithm in ("winograd", "winograd_mma"):
+        return _with_3x3_window(draw_settings(rng)), KNOBS[algorithm.algorithm]
     return draw_settings(rng), KNOBS[algorithm.algorithm]
 
 

@@ -32,6 +32,7 @@ def hopper_knobs(rng: Random, reuse: int) -> Choices:
         "blocks": [1, 1, 3],
         "split_k": [1, 1, 1, 2, 3],
         "stream_k": [0, 0, 1],
+        "step_bytes": [128, 128, 128, 64, 32],
         "vector": [1, 2, 4, 8, 8, 8, 8],
         "weights": list(Reading),
         "planes": list(Reading),
@@ -46,8 +47,10 @@ def hopper(rng: Random, settings: Settings) -> tuple[Settings, Choices]:
         "channels": rng.choice([8, 21, 24, 48, 64, 72, 144]),
         "filters": rng.choice([5, 8, 12, 40, 64, 136, 264]),
     }
-    if rng.random() < 0.2:
-        settings["groups"], settings["batch"] = rng.choice([2, 3]), min(settings["batch"], 40)
+    if rng.random() < 0.3:
+        settings["groups"], settings["batch"] = rng.choice([2, 3, 7]), min(settings["batch"], 40)
+        if rng.random() < 0.5:
+            settings["channels"] = settings["filters"] = rng.choice([16, 32])
         settings |= {key: settings["groups"] * settings[key] for key in ("channels", "filters")}
     if rng.random() < 0.15:
         first = "nc" + "dhw"[-len(settings["size"]) :]

@@ -48,16 +48,25 @@ static inline tw_repack tw_repack_of(int64_t images, int channels, int positions
     return repack;
 }
 
-/* Eight neighbours, or those of them that exist. */
-TW_DEVICE void tw_repack_load(uint32_t *words, const uint16_t *from, int left, bool is_aligned)
+/* Eight neighbours, or those of them that exist, from a row of `length`. Rows are aligned as far as
+ * their length allows. */
+TW_DEVICE void tw_repack_load(uint32_t *words, const uint16_t *from, int left, int length)
 {
-    if (is_aligned && left > 0) {
+    if (length % 8 == 0 && left > 0) {
         tw_raw_load(words, from, 16);
-        return;
+    } else if (length % 4 == 0) {
+        TW_EACH (i, 2)
+            if (4 * i < left)
+                tw_raw_load(words + 2 * i, from + 4 * i, 8);
+    } else if (length % 2 == 0) {
+        TW_EACH (i, 4)
+            if (2 * i < left)
+                tw_raw_load(words + i, from + 2 * i, 4);
+    } else {
+        TW_EACH (i, 8)
+            if (i < left)
+                words[i / 2] |= (uint32_t)from[i] << 16 * (i % 2);
     }
-    TW_EACH (i, 8)
-        if (i < left)
-            words[i / 2] |= (uint32_t)from[i] << 16 * (i % 2);
 }
 
 TW_DEVICE void tw_space_rows(tw_repack r, tw_thread self)
@@ -67,7 +76,7 @@ TW_DEVICE void tw_space_rows(tw_repack r, tw_thread self)
     if ((int)row >= r.images)
         return;
     tw_repack_load(words, r.from + (int64_t)row * r.channels + channel, r.channels - channel,
-                   false);
+                   r.channels);
     tw_raw_store(r.to + (int64_t)row * tw_repacked_pitch(r.channels) + channel, words, 16);
 }
 
@@ -85,9 +94,9 @@ TW_DEVICE void tw_turn_tile(tw_repack r, tw_thread self)
     uint32_t even[4] = {0}, odd[4] = {0};
     if (c < r.channels) {
         const uint16_t *from = r.from + origin + (int64_t)c * r.positions + p;
-        tw_repack_load(even, from, r.positions - p, r.positions % 8 == 0);
+        tw_repack_load(even, from, r.positions - p, r.positions);
         tw_repack_load(odd, from + r.positions, c + 1 < r.channels ? r.positions - p : 0,
-                       r.positions % 8 == 0);
+                       r.positions);
     }
     TW_EACH (i, 8)
         table[(8 * minor + i) * TW_REPACK_PITCH + major] =

@@ -4,7 +4,7 @@
 #ifndef TW_KERNEL_CONV_WINOGRAD_H
 #define TW_KERNEL_CONV_WINOGRAD_H
 
-#include "kernel/conv/pack.h"
+#include "tile/product.h"
 
 /* A patch's 4x4 inputs, or its products; its outputs; and the taps in a plane of the window. */
 enum { TW_POINTS = 16, TW_PATCH_OUTPUTS = 4, TW_PATCH_TAPS = 9 };
@@ -74,9 +74,9 @@ TW_DEVICE void tw_find_patch(const tw_product_args *args, tw_job patch, int plan
                                         patch.h - h.pad_left + p / 4 * h.dilation,
                                         patch.w - w.pad_left + p % 4 * w.dilation);
         const bool is_real = tw_is_real(d, at.d) && tw_is_real(h, at.h) && tw_is_real(w, at.w);
-        inputs[p] =
-            is_real ? tw_element_at(args->dtype, args->input, origin + tw_image_offset(image, at))
-                    : NULL;
+        inputs[p] = is_real ? tw_address(TW_FORMAT(args->dtype, 1), args->input,
+                                         origin + tw_image_offset(image, at))
+                            : NULL;
     }
 }
 
@@ -85,9 +85,9 @@ TW_DEVICE void tw_find_patch(const tw_product_args *args, tw_job patch, int plan
  */
 TW_DEVICE tw_mask tw_are_moderate(const tw_real products[TW_POINTS])
 {
-    tw_real squares[4] = {{0}};
+    tw_real squares[4] = TW_ZEROED;
     TW_EACH (p, TW_POINTS)
-        squares[p % 4] = tw_multiply_add(products[p], products[p], squares[p % 4]);
+        squares[p % 4] += products[p] * products[p];
     return squares[0] + squares[1] + squares[2] + squares[3] < 0x1p40F;
 }
 

@@ -18,6 +18,7 @@ from tilewright.ops.conv.patch_weights import PatchWeights
 from tilewright.ops.conv.planes import Planes, Planewise, PlanewiseWeights
 from tilewright.ops.conv.product import CONV_TRAITS, GEMM_TRAITS, small_problem
 from tilewright.ops.conv.winograd import Winograd
+from tilewright.ops.conv.winograd_mma import WinogradMma
 from tilewright.ops.kernel import Kernel, Operator, Specialization
 
 
@@ -38,7 +39,15 @@ def _operator(op: str, *algorithms: type[Kernel], spaces: tuple[str, ...] = ()) 
 
 _FOR_FEW_CHANNELS = (Depthwise, DepthwiseWide, Patch)
 _ON_THE_CPU = (Blocked, Channelwise, Winograd, Planes, Planewise)
-_TRANSPOSED = (Implicit, HopperTransposed, *_FOR_FEW_CHANNELS, *_ON_THE_CPU, Direct, Overlap)
+_TRANSPOSED = (
+    Implicit,
+    HopperTransposed,
+    *_FOR_FEW_CHANNELS,
+    *_ON_THE_CPU,
+    Direct,
+    Overlap,
+    WinogradMma,
+)
 _OF_WEIGHTS = (
     Implicit,
     HopperWeights,
@@ -51,7 +60,7 @@ _OF_WEIGHTS = (
 _BY_PHASES = ("conv_transpose", "conv")
 
 PRODUCTS = (
-    _operator("conv", Implicit, Hopper, *_FOR_FEW_CHANNELS, *_ON_THE_CPU),
+    _operator("conv", Implicit, Hopper, *_FOR_FEW_CHANNELS, *_ON_THE_CPU, WinogradMma),
     _operator("gemm", Implicit, Hopper, Blocked, Dots),
     _operator("conv_bwd_data", *_TRANSPOSED, spaces=_BY_PHASES),
     _operator("conv_bwd_weight", *_OF_WEIGHTS),

@@ -49,7 +49,8 @@ def _tiles_across_channels(problem: Problem) -> list[tuple[int, int, int]]:
     _, h, w = axes_of(problem)
     tiles = [(7, 7, 1), (7, 4, 2), (4, 4, 2), (4, 4, 1), (2, 4, 2), (2, 2, 2), (1, 2, 2), (1, 1, 1)]
     if h.window * w.window <= FEW_TAPS and w.stride > 1:
-        return [(2, 2, 4), *tiles[5:]]
+        first = (4, 4, 2) if problem.settings["dtype"] == "fp32" else (2, 2, 4)
+        return [first, *tiles[5:]]
     is_largest_best = h.window * w.window > 25 and not reads_by_element(problem)
     return tiles[2:] if w.stride > 1 else tiles if is_largest_best else tiles[1:]
 

@@ -7,17 +7,25 @@ from dataclasses import dataclass, replace
 
 from tilewright.ops.constants import Fields, constant
 from tilewright.ops.conv.base import ConvKernel
-from tilewright.ops.conv.hopper_model import MOST_SPLITS, cycles, half_empty_axis, likely_best_shape
+from tilewright.ops.conv.hopper_model import (
+    MOST_SPLITS,
+    cycles,
+    half_empty_axis,
+    is_crowded,
+    likely_best_shape,
+)
 from tilewright.ops.conv.hopper_shape import (
     MOST_PIXELS_WITH_GAPS,
     MOST_STAGES,
     MOST_SUMS,
+    ROW_BYTES,
     SLAB,
     WIDEST_STORE,
     Operands,
     Shape,
-    has_groups,
+    diagonal_of,
     is_fp8,
+    is_grouped,
     is_product_of_planes,
     misaligned_operands,
     step_of,
@@ -38,9 +46,9 @@ MANY_PIXELS = 100_000
 FEW_USES = 4096  # Of a copy of the weights, as pixels times taps.
 # A kernel that copies misaligned rows pays from so many operations on, or terms in a sum. A large
 # copy must also serve so many products for each of its elements, of the input or the weights.
-FEW_OPERATIONS, FEW_TERMS = 10**9, 512
-LARGE_COPY_BYTES, FEW_PRODUCTS = 2**21, (256, 64)
-NARROWEST_GROUP = 48
+FEW_OPERATIONS, FEW_TERMS = 10**9, 256
+LARGE_COPY_BYTES, FEW_PRODUCTS = 2**23, (128, 64)
+NARROWEST_GROUP = 32
 # How far a window may reach beyond a tensor, by the number of axes: they share 16 bits.
 FARTHEST_CORNER = {1: 2**15 - 1, 2: 127, 3: 15}
 # Candidates this much slower than the best, by the model, are not worth compiling. It knows
@@ -99,6 +107,7 @@ class Hopper(ConvKernel):
     split_k: int = knob("Blocks that share each sum.")
     vector: int = knob("Elements in a store.")
     stream_k: int = knob("1 shares out the last two waves of tiles by steps.", absent=0)
+    step_bytes: int = knob("Of a pixel's channels in a stage.", absent=ROW_BYTES)
 
     @classmethod
     def guesses(cls, problem: Problem, target: Target) -> Iterator[dict[str, Knob]]:
@@ -113,9 +122,10 @@ class Hopper(ConvKernel):
             "stages": best.stages,
             "reuse": best.reuse * best.overlap,
             "multicast": best.cluster,
-            "blocks": 1,
+            "blocks": best.resident_blocks if is_crowded(best, problem) else 1,
             "split_k": best.split_k,
             "vector": vector,
+            "step_bytes": best.step_bytes,
         }
 
     @classmethod
@@ -125,7 +135,9 @@ class Hopper(ConvKernel):
             return "it is for 16-bit elements or OCP's fp8"
         if facts["groups"] > 1 and problem.op in TRANSPOSED_OPS:
             return "it is for one group"
-        if has_groups(problem) and min(facts["group_channels"], facts["n"]) < NARROWEST_GROUP:
+        if diagonal_of(problem):
+            return None
+        if is_grouped(problem) and min(facts["group_channels"], facts["n"]) < NARROWEST_GROUP:
             return "narrow groups fill little of its steps and tiles"
         if facts["taps"] > 1 and facts["channels"] <= step_of(problem) // 4:
             return f"{facts['channels']} channels fill little of a step of {step_of(problem)}"
@@ -197,6 +209,7 @@ class Hopper(ConvKernel):
             cluster=self.multicast,
             split_k=self.split_k,
             streams=bool(self.stream_k),
+            step_bytes=self.step_bytes,
             channels_last=self.channels_last.output,
         )
         return plain.reusing(self.problem, self.reuse).storing(self.problem, self.vector)
@@ -218,7 +231,13 @@ class Hopper(ConvKernel):
 
     @property
     def has_groups(self) -> bool:
-        return has_groups(self.problem)
+        """Whether each is a product of its own."""
+        return is_grouped(self.problem) and not self.diagonal
+
+    @constant
+    def diagonal(self) -> int | None:
+        """The channels of each of the groups that share a tile."""
+        return diagonal_of(self.problem) or None
 
     @property
     def farthest_corner(self) -> int:
@@ -270,17 +289,22 @@ class Hopper(ConvKernel):
             {"axes": axes, "tile_m": "TILE_M", "tile_n": "TILE_N"},
             dict(zip(("transposed_m", "transposed_n"), self.transposed, strict=True)),
             {"swapped": "ROW_AXIS == 2", "consumers": "CONSUMERS", "turns": "OPEN_TILES"},
-            {
-                "stages": "STAGES",
-                "cluster": "MULTICAST",
-            },
+            {"step_bytes": "STEP_BYTES", "stages": "STAGES", "cluster": "MULTICAST"},
             {"reuse": s.reuse, "overlap": s.overlap, "halo": s.halo},
             {"pixel_buffers": s.pixel_buffers, "has_gaps": self.has_gaps},
             {"channels_last": s.channels_last, "strip": s.strip, "strip_buffers": s.strip_buffers},
             {"is_drained": s.is_drained, "element_stages": "ELEMENT_STAGES"},
-            {"has_phases": self.is_transposed, "has_groups": self.has_groups},
+            {
+                "has_phases": self.is_transposed,
+                "has_groups": self.has_groups,
+                "diagonal": s.diagonal,
+            },
             {"streams": "STREAM_K", "bundle": self.bundle},
         ]
+
+    def fixed_facts(self) -> Iterator[str]:
+        yield from super().fixed_facts()
+        yield from ("group_channels", "n") if self.diagonal else ()
 
     def _problem_parts(self) -> Iterator[str]:
         yield from super()._problem_parts()
@@ -288,7 +312,7 @@ class Hopper(ConvKernel):
         yield from (f"odd{x}" for x, is_odd in zip("ab", self.misaligned, strict=True) if is_odd)
 
     def _operand_needs(self) -> Iterator[Need]:
-        if not (self.is_batched or self.has_groups):
+        if not (self.is_batched or is_grouped(self.problem)):
             yield Need("groups", Relation.AT_MOST, 1)
         if any(self.misaligned) or not (self.channels_last.input or self.is_gemm):
             yield Need("dense", Relation.IS, 1)
@@ -299,13 +323,8 @@ class Hopper(ConvKernel):
             run = "vector_run" if self.channels_last.input else "pixel_run"
             yield Need(run, Relation.MULTIPLE_OF, self.piece)
         if not (self.misaligned.weights or self.is_transposed):
-            run = (
-                "weight_run"
-                if self.is_gemm
-                else "group_channels"
-                if self.has_groups
-                else "channels"
-            )
+            channels = "group_channels" if is_grouped(self.problem) else "channels"
+            run = "weight_run" if self.is_gemm else channels
             yield Need(run, Relation.MULTIPLE_OF, self.piece)
 
     def _window_needs(self) -> Iterator[Need]:
@@ -376,6 +395,17 @@ class Hopper(ConvKernel):
                 yield f"this layout needs a multiple of {SLAB * parts} where the tile has {length}"
 
     @rule
+    def step_suits_the_operands(self, target: Target) -> Iterator[str]:
+        is_free = self.op == "conv" and not (self.reads_planes or self.diagonal)
+        if self.step_bytes not in ((32, 64, ROW_BYTES) if is_free else (ROW_BYTES,)):
+            yield (
+                f"step_bytes is {self.step_bytes}, but must be {ROW_BYTES}; a forward convolution "
+                "may have 32 or 64, unless it reads planes in place or its groups share a tile"
+            )
+        if self.diagonal and (self.tile[1], self.row_axis) != (SLAB, 1):
+            yield f"groups of {self.diagonal} need a tile of {SLAB} filters, and row_axis 1"
+
+    @rule
     def streams_have_like_jobs(self, target: Target) -> Iterator[str]:
         if self.stream_k and (self.split_k > 1 or self.blocks > 1):
             yield "stream_k needs split_k and blocks to be 1"
@@ -437,10 +467,10 @@ class Hopper(ConvKernel):
     def more_blocks_even_out_memory(self, target: Target) -> Iterator[str]:
         """Multiprocessors multiply equally fast, but get unequal shares of the bandwidth."""
         tiles = self.facts["output_items"] // math.prod(self.tile)
-        if self.blocks > 1 and (
-            self.facts["k"] > 4 * step_of(self.problem)
-            or tiles < self.blocks * target.compute_units
-        ):
+        is_shallow = self.facts["k"] <= 4 * step_of(self.problem)
+        pays = is_shallow and tiles >= self.blocks * target.compute_units
+        pays |= self.blocks <= self.shape.resident_blocks and is_crowded(self.shape, self.problem)
+        if self.blocks > 1 and not pays:
             yield f"{self.blocks} blocks pay only for a shallow sum over many tiles"
 
     @advice

@@ -16,6 +16,7 @@ from tilewright.ops.conv.hopper_shape import (
     SLAB,
     Shape,
     bundle_of,
+    diagonal_of,
     halo_of,
     is_fp8,
     is_product_of_planes,
@@ -28,6 +29,7 @@ from tilewright.ops.problem import Problem
 
 # An H100, by the cycle. These only rank candidates.
 CACHE_BYTES_A_CYCLE = 65  # Into one multiprocessor.
+SHORTEST_ROW_BYTES = 96  # The TMA takes as long for fewer.
 MEMORY_BYTES_A_CYCLE = 1700
 MEMORY_BYTES_A_BLOCK, FASTEST_MEMORY_BYTES = 30, 2500  # The second is an H200's.
 LAUNCH_CYCLES, LATER_LAUNCH_CYCLES = 4000, 2500  # A second kernel starts before the first ends.
@@ -41,6 +43,7 @@ FILTER_LOAD_CYCLES = 20  # Of a bias or a scale, which the small L1 cache seldom
 HANDOVER_SUMS_A_CYCLE = 2  # With stream-K, whose blocks also share less of what they load.
 FEW_ROWS = 32  # As in decoding.
 MOST_EVENED_ROWS = 2048  # Beyond them, an empty part of the last tile hardly counts.
+CROWDED_STAGES = 5
 MOST_SPLITS = 264
 
 
@@ -55,8 +58,8 @@ class Work(NamedTuple):
 
 
 @functools.lru_cache(maxsize=256)
-def work_of(problem: Problem) -> Work:
-    facts, step = problem.facts, step_of(problem)
+def work_of(problem: Problem, step_bytes: int = ROW_BYTES) -> Work:
+    facts, step = problem.facts, step_of(problem, step_bytes)
     m, n, channels = facts["m"], facts["n"], facts["group_channels"]
     steps, is_ragged = math.ceil(channels / step), channels % step != 0
     if problem.op == "conv_bwd_weight":
@@ -67,6 +70,8 @@ def work_of(problem: Problem) -> Work:
     if problem.op in TRANSPOSED_OPS and (outputs := facts["output_items"]) and m:
         taps = problem.operations / (2 * outputs * channels)
         return Work(math.ceil(outputs / (m * n)), m, n, taps * steps, is_ragged)
+    if diagonal_of(problem):
+        return Work(1, m, facts["filters"], facts["taps"], is_ragged=False)
     is_ragged &= not all(transposed_matrices(problem))
     return Work(facts["groups"], m, n, facts["taps"] * steps, is_ragged)
 
@@ -87,8 +92,9 @@ def _tiles(shape: Shape, problem: Problem) -> int:
 
 
 def _step_cycles(shape: Shape, work: Work, steps: int, *, keeps_weights: bool) -> float:
-    area = shape.pixels * shape.filters
-    multiply = max(area / 32, 1.1 * shape.rows / SLAB * (SLAB + shape.columns))
+    columns = shape.diagonal or shape.columns  # Of one wgmma.
+    multiply = max(shape.rows * columns / 32, 1.1 * shape.rows / SLAB * (SLAB + columns))
+    multiply *= shape.step_bytes / ROW_BYTES
     if shape.sums_in_parts and shape.sharers == 1:  # Nothing multiplies while it adds.
         multiply *= 1.5
     pixel_rows = shape.pixel_rows / shape.reuse
@@ -96,7 +102,7 @@ def _step_cycles(shape: Shape, work: Work, steps: int, *, keeps_weights: bool) -
     loaded_rows = pixel_rows + weight_rows
     if work.is_ragged:  # Only then does multicast pay.
         loaded_rows = 1.6 * (pixel_rows + weight_rows / shape.cluster)
-    load = loaded_rows * ROW_BYTES / CACHE_BYTES_A_CYCLE
+    load = loaded_rows * max(shape.step_bytes, SHORTEST_ROW_BYTES) / CACHE_BYTES_A_CYCLE
     if shape.stages < 3 < steps:  # The ring is too short to hide the latency.
         load *= 1.5
     return max(multiply, load) + LOAD_SHARE * load
@@ -119,7 +125,7 @@ def has_whole_slabs(shape: Shape) -> bool:
 
 def _keeps_weights(shape: Shape, problem: Problem) -> bool:
     """Whether a block's jobs should have like weights, which fit its ring."""
-    work = work_of(problem)
+    work = work_of(problem, shape.step_bytes)
     columns = max(1, math.ceil(work.n / shape.filters))
     has_own_filters = CHIP.compute_units // shape.cluster % columns == 0
     is_alike = work.products == 1 and problem.op != "conv_bwd_weight" and not shape.streams
@@ -127,22 +133,28 @@ def _keeps_weights(shape: Shape, problem: Problem) -> bool:
 
 
 def _store_cycles(shape: Shape, problem: Problem) -> float:
-    drained = 1.5 if shape.swapped and (shape.channels_last or reads_by_element(problem)) else 8
-    stores_a_cycle = 6 if not shape.is_staged else drained if shape.is_drained else STORES_A_CYCLE
+    if not shape.is_staged:  # Swapped, a thread has no two neighbours to store at once.
+        stores_a_cycle = 3.0 if shape.swapped and problem.op != "conv_bwd_weight" else 6
+    elif not shape.is_drained:
+        stores_a_cycle = STORES_A_CYCLE
+    elif shape.swapped:
+        stores_a_cycle = 1.5 if shape.channels_last or reads_by_element(problem) else 3
+    else:
+        stores_a_cycle = 8
     loads = shape.slabs * shape.filter_loads(problem)
     return 500 + shape.pixels * shape.filters / stores_a_cycle + loads * FILTER_LOAD_CYCLES
 
 
 def _busy_cycles(shape: Shape, problem: Problem, store: float) -> float:
     """Of a multiprocessor, until its last store begins."""
-    work = work_of(problem)
+    work = work_of(problem, shape.step_bytes)
     laps = _tiles(shape, problem) * shape.split_k / CHIP.compute_units
     steps = math.ceil(work.steps / shape.split_k)
     first, later = (
         steps * _step_cycles(shape, work, steps, keeps_weights=keeps)
         for keeps in (False, _keeps_weights(shape, problem))
     )
-    hides_stores = shape.turns > 1 or shape.shares_multiprocessor
+    hides_stores = shape.turns > 1 or shape.resident_blocks > 1
     job = max(later, store) if hides_stores else later + store
     if shape.streams and laps > 1:
         return first + (laps - 1) * job + shape.pixels * shape.filters / HANDOVER_SUMS_A_CYCLE
@@ -219,10 +231,11 @@ def _evened(problem: Problem) -> Iterator[_Arrangement]:
 
 
 def _deepest_shape(problem: Problem, shape: Shape, vector: int) -> Shape | None:
-    """With as many stages as fit, if three do."""
+    """With as many stages as fit, if three do. A config may leave the step at its longest."""
     for stages in range(MOST_STAGES, 2, -1):
         own = replace(shape, stages=stages).storing(problem, vector)
-        if own.is_comfortable(problem) and (own.is_staged or own.split_k > 1):
+        fits = replace(own, step_bytes=ROW_BYTES).is_comfortable(problem)
+        if fits and (own.is_staged or own.split_k > 1):
             return own
     return None
 
@@ -251,17 +264,29 @@ def _reuses(problem: Problem, pixels: int) -> tuple[int, ...]:
     return (1, taps) if can_reuse else (1,)
 
 
+def _step_bytes(problem: Problem) -> int:
+    """The TMA fills a row with zeros more slowly than it loads one."""
+    is_free = problem.op == "conv" and not (is_product_of_planes(problem) or diagonal_of(problem))
+    channels = problem.facts["group_channels"]
+    fitting = (x for x in (32, 64) if is_free and channels <= step_of(problem, x))
+    return next(fitting, ROW_BYTES)
+
+
 def _usual_shapes(problem: Problem, vector: int) -> Iterator[Shape | None]:
     last, is_gradient = ChannelsLast.of(problem), problem.op == "conv_bwd_weight"
     arrangements = (*_USUAL, *(_SHARED if is_gradient or is_fp8(problem) else ()))
     arrangements += () if is_gradient else (*_FITTING, *_evened(problem))
-    transposed = transposed_matrices(problem)
+    transposed, step_bytes = transposed_matrices(problem), _step_bytes(problem)
     for each, reuse in ((x, reuse) for x in arrangements for reuse in _reuses(problem, x.pixels)):
         # Transposed operands come in whole slabs.
         cuts_m = each.pixels % SLAB and (is_gradient or transposed.input)
         cuts_n = each.filters % SLAB and (is_gradient or transposed.weights)
-        shares_loads = work_of(problem).is_ragged and each.filters % (2 * SLAB) == 0
-        plain = Shape(*each, stages=MOST_STAGES, channels_last=last.output).reusing(problem, reuse)
+        if diagonal_of(problem) and (each.swapped or each.filters != SLAB):
+            continue
+        shares_loads = work_of(problem, step_bytes).is_ragged and each.filters % (2 * SLAB) == 0
+        plain = Shape(
+            *each, stages=MOST_STAGES, channels_last=last.output, step_bytes=step_bytes
+        ).reusing(problem, reuse)
         clusters = (1, 2) if shares_loads and not is_gradient else (1,)
         for cluster in () if cuts_m or cuts_n else clusters:
             shape = replace(plain, cluster=cluster)
@@ -279,10 +304,20 @@ def _is_tiny(shape: Shape, problem: Problem) -> bool:
     return is_narrow and (work.m <= FEW_ROWS or _tiles(shape, problem) > CHIP.compute_units)
 
 
+def is_crowded(shape: Shape, problem: Problem) -> bool:
+    """Whether it has more jobs than there are multiprocessors."""
+    return _tiles(shape, problem) * shape.split_k > CHIP.compute_units
+
+
 @functools.lru_cache(maxsize=256)
 def likely_best_shape(problem: Problem, vector: int) -> Shape:
     """Any shape will do for a problem without a sum, which the pipeline does not take."""
     fallback = Shape(*_SMALL, stages=4, channels_last=ChannelsLast.of(problem).output)
     shapes = _usual_shapes(problem, vector) if problem.facts["output_items"] else ()
     filled = (x for x in shapes if x and not (half_empty_axis(x, problem) or _is_tiny(x, problem)))
-    return min(filled, key=lambda x: cycles(x, problem), default=fallback.storing(problem, vector))
+    best = min(filled, key=lambda x: cycles(x, problem), default=fallback.storing(problem, vector))
+    # With few rows, a last wave of few blocks could not ask for all that memory gives. With short
+    # rings, all run at once.
+    if max(best.pixels, work_of(problem).m) <= FEW_ROWS and is_crowded(best, problem):
+        return replace(best, stages=min(best.stages, CROWDED_STAGES))
+    return best

@@ -15,8 +15,9 @@ ROW_BYTES = LIMITS["ROW_BYTES"]
 WIDEST_STORE = 8  # In elements.
 CHIP = Target("cuda", "sm_90")
 SHARED_BYTES = CHIP.shared_bytes
+SWIZZLE_PERIOD = 1024
 # The barriers, and room to align the buffers to the swizzle's period.
-OVERHEAD_BYTES = 256 + 1024
+OVERHEAD_BYTES = 256 + SWIZZLE_PERIOD
 MOST_STAGES = 12
 # Of a consumer's 232 registers.
 MOST_SUMS = 192
@@ -26,9 +27,9 @@ MOST_PIXELS_WITH_GAPS = 2**25
 EIGHT, SHORTEST_LINE = 8, 24
 
 
-def step_of(problem: Problem) -> int:
+def step_of(problem: Problem, step_bytes: int = ROW_BYTES) -> int:
     """The terms of a stage."""
-    return ROW_BYTES // ELEMENT_BYTES[problem.settings["dtype"]]
+    return step_bytes // ELEMENT_BYTES[problem.settings["dtype"]]
 
 
 def is_fp8(problem: Problem) -> bool:
@@ -43,15 +44,22 @@ def bundle_of(problem: Problem) -> int:
     return max(1, SLAB // max(facts["group_channels"], facts["n"]))
 
 
-def has_groups(problem: Problem) -> bool:
-    """Whether it is a forward convolution with several."""
+def is_grouped(problem: Problem) -> bool:
+    """Whether it is a forward convolution with several groups."""
     return problem.op == "conv" and problem.facts["groups"] > 1
+
+
+def diagonal_of(problem: Problem) -> int:
+    """The channels of its groups, if these share their tiles (tw_as_one_group). Else 0."""
+    channels = problem.facts["group_channels"]
+    is_square = is_grouped(problem) and not is_fp8(problem) and channels == problem.facts["n"]
+    return channels if is_square and channels in (16, 32) else 0
 
 
 def is_product_of_planes(problem: Problem) -> bool:
     """Whether it is a pointwise convolution whose input and output have channels first."""
     last = ChannelsLast.of(problem)
-    return not (last.input or last.output or has_groups(problem)) and bool(
+    return not (last.input or last.output or is_grouped(problem)) and bool(
         problem.facts["pointwise"]
     )
 
@@ -67,7 +75,7 @@ def misaligned_operands(problem: Problem) -> Operands:
     if problem.op not in ("conv", "gemm") or is_fp8(problem) or not facts["dense"]:
         return Operands(input=False, weights=False)
     if problem.op == "conv":
-        is_odd = facts["channels"] % EIGHT != 0 and not has_groups(problem)
+        is_odd = facts["channels"] % EIGHT != 0 and not is_grouped(problem)
         return Operands(input=is_odd and last.input, weights=is_odd)
     runs = ("vector_run" if last.input else "pixel_run", "weight_run")
     return Operands(*(facts[run] % EIGHT != 0 for run in runs))
@@ -104,6 +112,8 @@ class Shape:
     reuse: int = 1
     overlap: int = 1  # It stands for reuse in the weights' gradient (hopper/taps.h).
     halo: int = 0
+    step_bytes: int = ROW_BYTES
+    diagonal: int = 0
 
     @property
     def rows(self) -> int:
@@ -148,10 +158,18 @@ class Shape:
         """Of a buffer."""
         return self.pixels // self.overlap + self.halo
 
+    @property
+    def filter_bytes(self) -> int:
+        """Of one filter, in a stage."""
+        return 2 * self.diagonal or self.step_bytes
+
     def _bytes_with(self, strip_buffers: int) -> int:
-        rows = self.pixel_buffers * self.pixel_rows + self.stages * self.filters
+        pixels, weights = (
+            SWIZZLE_PERIOD * math.ceil(each / SWIZZLE_PERIOD)
+            for each in (self.pixel_rows * self.step_bytes, self.filters * self.filter_bytes)
+        )
         strips = self.consumers * strip_buffers * SLAB * self.strip * 2
-        return rows * ROW_BYTES + strips + OVERHEAD_BYTES
+        return self.pixel_buffers * pixels + self.stages * weights + strips + OVERHEAD_BYTES
 
     @property
     def strip_buffers(self) -> int:
@@ -165,9 +183,9 @@ class Shape:
         return self._bytes_with(self.strip_buffers)
 
     @property
-    def shares_multiprocessor(self) -> bool:
-        """Whether several blocks fit on one, and hide each other's start and end."""
-        return self.consumers == 1 and 2 * self.shared_bytes <= SHARED_BYTES
+    def resident_blocks(self) -> int:
+        """That fit on a multiprocessor, and hide each other's start and end."""
+        return max(1, SHARED_BYTES // self.shared_bytes) if self.consumers == 1 else 1
 
     def reusing(self, problem: Problem, taps: int) -> "Shape":
         """With one load of pixels for so many taps."""
@@ -177,13 +195,17 @@ class Shape:
 
     def storing(self, problem: Problem, vector: int) -> "Shape":
         """With the way of storing that suits the results."""
-        own = replace(self, sums_in_parts=is_fp8(problem))
+        own = replace(self, sums_in_parts=is_fp8(problem), diagonal=diagonal_of(problem))
         if self.split_k > 1:
             return own
         is_plain = vector == WIDEST_STORE and ELEMENT_BYTES[problem.outputs[0].dtype] == 2
         if reads_by_element(problem) and is_plain and self.channels_last:
             stages = math.ceil(self.pixels / SLAB)
-            if problem.facts["dense_output"] and stages < self.stages:
+            if (
+                problem.facts["dense_output"]
+                and stages < self.stages
+                and own.filter_bytes == ROW_BYTES
+            ):
                 return replace(own, is_staged=True, element_stages=stages)
         staged = replace(own, is_staged=True, is_drained=not is_plain or reads_by_element(problem))
         return staged if vector > 1 or staged.shared_bytes <= SHARED_BYTES else own

@@ -1,11 +1,11 @@
 """`implicit`: the portable implicit GEMM, over the atoms of runtime/tile/atom.h."""
 
 import math
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from tilewright.limits import ELEMENT_BYTES
+from tilewright.ops.conv.fp64 import WIDE_ATOM, MaySumInFp64, has_fast_fp64
 from tilewright.ops.conv.product import TRANSPOSED_OPS, ChannelsLast, has_stride, term_run
 from tilewright.ops.conv.waves import (
     ATOM_SIDE,
@@ -27,10 +27,6 @@ USUAL_BAND = 8
 FEW_ROWS = 32  # Such a GEMM only waits for its weights, so many loads must be under way.
 # With multiply-adds, a tile of 64x64 takes this much longer for each sum than a larger one.
 SMALL_TILE_COST = 1.2
-# Their matrix cores multiply fp64 as fast as their other cores do fp32, in far fewer instructions.
-FAST_FP64_CHIPS = ("sm_80", "sm_90")
-# Other cards with such a chip, like the H800, have nearly no fp64.
-_FAST_FP64_CARDS = re.compile(r"\b(H100|H200|GH200)\b")
 
 
 def _blocks(problem: Problem, m: int, n: int) -> int:
@@ -99,12 +95,11 @@ def _step(problem: Problem, target: Target, *, is_wide: bool) -> int:
 
 
 @dataclass(frozen=True, eq=False)
-class Implicit(WaveTiles):
+class Implicit(MaySumInFp64, WaveTiles):
     algorithm = "implicit"
     platforms = COOPERATIVE_PLATFORMS
 
     split_k: int = knob("Blocks that share each sum.")
-    sum_bits: int = knob("64 multiplies and sums fp32 in fp64, on NVIDIA's matrix cores.", guess=32)
     fragment_sets: int = knob("2 loads a wave's next fragments while it multiplies.", absent=1)
     priority: int = knob("On AMD: from 1 to 3, waves that multiply issue before others.", absent=0)
 
@@ -147,7 +142,7 @@ class Implicit(WaveTiles):
         return None
 
     def for_card(self, product: str, target: Target) -> "Implicit":
-        if self.dtype != "fp32" or not _FAST_FP64_CARDS.search(product):
+        if self.dtype != "fp32" or not has_fast_fp64(product):
             return self
         m, n = (min(length, 64) for length in self.block_tile[:2])
         step = 32 if self.facts["k"] > 64 else 16
@@ -170,17 +165,11 @@ class Implicit(WaveTiles):
 
     @property
     def atom(self) -> str:
-        return "DTYPE | TW_WIDE_ATOM" if self.sum_bits == 64 else super().atom
+        return WIDE_ATOM if self.sum_bits == 64 else super().atom
 
     @property
     def sum_words(self) -> int:
         return super().sum_words * self.sum_bits // 32
-
-    @rule
-    def sums_have_an_instruction(self, target: Target) -> Iterator[str]:
-        has_fp64 = self.dtype == "fp32" and target.is_nvidia
-        if self.sum_bits != 32 and not (self.sum_bits == 64 and has_fp64):
-            yield f"sum_bits is {self.sum_bits}, but must be 32 or, for fp32 on NVIDIA, 64"
 
     @rule
     def loop_has_a_form(self, target: Target) -> Iterator[str]:
@@ -209,11 +198,6 @@ class Implicit(WaveTiles):
     def step_is_a_cache_line_at_most(self, target: Target) -> Iterator[str]:
         if self.row_bytes > 128:
             yield f"a step of {self.step} {self.dtype} is slow to compile, and to run"
-
-    @advice
-    def fp64_is_fast(self, target: Target) -> Iterator[str]:
-        if self.sum_bits == 64 and target.chip not in FAST_FP64_CHIPS:
-            yield f"{target.chip} multiplies fp64 more slowly than fp32"
 
     @advice
     def split_is_needed(self, target: Target) -> Iterator[str]:

@@ -17,10 +17,10 @@ typedef struct tw_matrices {
 static inline tw_matrices tw_weight_matrices(tw_pipeline p, const tw_task *task)
 {
     const tw_product_args *c = &p.conv;
-    const int64_t tap_pitch = tw_repacked_pitch(c->group_channels);
+    const int channels = p.diagonal ? p.diagonal : c->group_channels;
+    const int64_t tap_pitch = tw_repacked_pitch(channels);
     const int rows = p.has_groups ? c->filters : c->n;
-    tw_matrices own = {c->weights,          rows,     c->group_channels, c->taps,
-                       c->taps * tap_pitch, tap_pitch};
+    tw_matrices own = {c->weights, rows, channels, c->taps, c->taps * tap_pitch, tap_pitch};
     if (c->is_gemm) {
         own.pitch = p.transposed_n ? c->weight_channel_pitch : c->filter_pitch;
         own.layers = c->weight_matrix_pitch ? c->groups : 1,
@@ -63,12 +63,12 @@ static inline tw_matrices tw_pixel_matrices(tw_pipeline p)
 }
 
 static inline tw_status tw_map_matrices(tw_pipeline p, CUtensorMap *map, tw_matrices own,
-                                        bool transposed, int box_rows)
+                                        bool transposed, int row_bytes, int box_rows)
 {
     tw_map_shape shape = tw_map_row(TW_BYTES_OF(p.conv.dtype), transposed ? own.rows : own.terms);
     tw_map_add_axis(&shape, own.layers, own.layers > 1 ? own.layer_pitch : own.terms);
     tw_map_add_axis(&shape, transposed ? own.terms : own.rows, own.pitch);
-    return tw_map_boxes(map, own.base, shape, tw_pipeline_step(p), 1,
+    return tw_map_boxes(map, own.base, shape, row_bytes / shape.element_bytes, 1,
                         transposed ? TW_SLAB : box_rows);
 }
 
@@ -96,6 +96,7 @@ static inline tw_status tw_map_windows(tw_pipeline p, tw_pipeline_args *args)
     if (p.reuse > 1 || p.overlap > 1)
         upper[0] = tw_padded_line(p) - c->image.w.size - c->image.w.pad_left;
     return tw_map_im2col(&args->pixel_map, c->input, shape, lower, upper, stride,
+                         tw_pipeline_step(p),
                          c->is_weight_gradient ? TW_SLAB + p.halo : args->pixel_rows);
 }
 
@@ -180,9 +181,10 @@ static inline tw_status tw_pipeline_launch(tw_entry entry, tw_pipeline p, const 
     args.weight_rows = trims_n ? tw_min(p.tile_n, conv.n) : p.tile_n;
     if (tw_hopper_prepare(entry, &multiprocessors))
         return TW_DEVICE_ERROR;
-    if (tw_map_matrices(p, &args.weight_map, weights, p.transposed_n,
+    if (tw_map_matrices(p, &args.weight_map, weights, p.transposed_n, tw_filter_bytes(p),
                         args.weight_rows / p.cluster) ||
-        (p.axes == 0 ? tw_map_matrices(p, &args.pixel_map, pixels, p.transposed_m, args.pixel_rows)
+        (p.axes == 0 ? tw_map_matrices(p, &args.pixel_map, pixels, p.transposed_m, p.step_bytes,
+                                       args.pixel_rows)
                      : tw_map_windows(p, &args)) ||
         (tw_stores_by_tma(p) &&
          tw_map_like_output(p, &args.output_map, conv.output, p.swapped ? TW_SLAB : p.strip,

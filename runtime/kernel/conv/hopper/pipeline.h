@@ -1,7 +1,7 @@
 /* The Hopper pipeline for convolution and GEMM: what its warps agree on.
  *
  * The product has a row for each output pixel and a column for each filter. One warp, the producer
- * (producer.h), fills a ring of stages through the TMA, each with 128 bytes of one tap's
+ * (producer.h), fills a ring of stages through the TMA, each with up to 128 bytes of one tap's
  * channels. The consumers, a warpgroup each, multiply them and write the results (store.h).
  *
  * In the weights' gradient the "pixels" are the channels of each tap, the "weights" are the
@@ -24,6 +24,7 @@ typedef struct tw_pipeline {
     bool has_gaps;                   /* Whether some rows are no pixels. */
     bool swapped;                    /* Whether wgmma has the filters as its rows. */
     bool channels_last;              /* Of the output. */
+    int step_bytes;                  /* Of a pixel, in a stage. */
     int stages, consumers, turns, cluster;
     int reuse, halo; /* The taps that one load of pixels serves, and the extra pixels for them. */
     int overlap;     /* The same taps for the weights' gradient. See taps.h. */
@@ -32,7 +33,8 @@ typedef struct tw_pipeline {
     bool is_drained;          /* Whether they pass through it as sums, and else as results. */
     int element_stages;       /* That follow a job's steps. See elements.h. */
     bool has_phases;          /* Whether it is of a transposed convolution. */
-    bool has_groups;          /* Whether it is of a forward one that has several. */
+    bool has_groups;          /* Whether each group of a forward one is a product. */
+    int diagonal;             /* The channels of a group, if it has so few. See tw_as_one_group. */
     bool streams;             /* Whether the last jobs are shared out by steps. See stream.h. */
     int bundle;               /* Groups whose weights' gradients are cut out of one product. */
 } tw_pipeline;
@@ -70,7 +72,21 @@ TW_HOST_DEVICE bool tw_stores_by_tma(tw_pipeline p)
 /* The terms of a stage. */
 TW_HOST_DEVICE int tw_pipeline_step(tw_pipeline p)
 {
-    return TW_ROW_BYTES / TW_BYTES_OF(p.conv.dtype);
+    return p.step_bytes / TW_BYTES_OF(p.conv.dtype);
+}
+
+/* Groups of 16 or 32 channels and filters share a tile of 64 filters, whose step is their 64
+ * channels. Each group's part of it is multiplied with its own filters alone. */
+TW_HOST_DEVICE tw_product_args tw_as_one_group(tw_product_args args)
+{
+    args.groups = 1, args.n = args.group_channels = args.filters;
+    return args;
+}
+
+/* Of a filter, in a stage. */
+TW_HOST_DEVICE int tw_filter_bytes(tw_pipeline p)
+{
+    return p.diagonal ? p.diagonal * TW_BYTES_OF(p.conv.dtype) : p.step_bytes;
 }
 
 /* Whether it is the weights' gradient, and finds the pixels of each tap as the windows' loads do.
@@ -117,12 +133,13 @@ TW_HOST_DEVICE int tw_padded_line(tw_pipeline p)
 
 TW_DEVICE int tw_pixel_bytes(tw_pipeline p)
 {
-    return (p.tile_m / p.overlap + p.halo) * TW_ROW_BYTES;
+    return tw_ceil_div((p.tile_m / p.overlap + p.halo) * p.step_bytes, TW_SWIZZLE_PERIOD) *
+           TW_SWIZZLE_PERIOD;
 }
 
 TW_DEVICE int tw_weight_bytes(tw_pipeline p)
 {
-    return p.tile_n * TW_ROW_BYTES;
+    return tw_ceil_div(p.tile_n * tw_filter_bytes(p), TW_SWIZZLE_PERIOD) * TW_SWIZZLE_PERIOD;
 }
 
 TW_DEVICE int tw_strip_bytes(tw_pipeline p)

@@ -5,14 +5,15 @@
 #include "kernel/conv/hopper/elements.h"
 
 /* A step of so many rows of a matrix. Each of `blocks` in a cluster fetches a part for them all. */
-TW_DEVICE void tw_load_matrix(const CUtensorMap *map, bool transposed, int rows, int blocks,
-                              uint32_t to, uint32_t barrier, int first, int term, int layer)
+TW_DEVICE void tw_load_matrix(const CUtensorMap *map, bool transposed, int rows, int row_bytes,
+                              int blocks, uint32_t to, uint32_t barrier, int first, int term,
+                              int layer)
 {
     const int own = rows / blocks, box = transposed ? TW_SLAB : own;
     TW_UNROLL
     for (int part = 0; part < own; part += box) {
         const int row = (int)(tw_self().block % blocks) * own + part;
-        tw_tma_load(to + row * TW_ROW_BYTES, map, barrier, blocks, transposed ? first + row : term,
+        tw_tma_load(to + row * row_bytes, map, barrier, blocks, transposed ? first + row : term,
                     layer, transposed ? term : first + row);
     }
 }
@@ -47,10 +48,12 @@ TW_DEVICE tw_corner tw_corner_at(const tw_image *image, tw_divisor pitch, int ou
     return corner;
 }
 
-/* Where groups stand for the map's images, these lie along one more axis. See tw_map_windows. */
+/* Where groups stand for the map's images, these lie along one more axis (tw_map_windows). A
+ * cluster's second tile may start past the last, which on such an axis would be a fault. */
 TW_DEVICE tw_corner tw_corner_in_group(tw_pipeline p, tw_corner corner, int group)
 {
-    const tw_point at = {corner.image, p.axes == 1 ? corner.image : corner.at.h, corner.at.w};
+    const int image = tw_min(corner.image, p.conv.batch - 1);
+    const tw_point at = {image, p.axes == 1 ? image : corner.at.h, corner.at.w};
     const tw_corner moved = {at, group};
     return p.has_groups ? moved : corner;
 }
@@ -77,19 +80,22 @@ TW_DEVICE void tw_produce_taps(tw_pipeline p, const tw_pipeline_args *args, tw_p
             const uint32_t full = tw_claim_stage(at, *ring);
             const int layer = p.has_phases ? way.offset - i * args->phases.w.period : tap + i;
             if (tw_elect()) {
-                const int rows =
-                    (has_weights ? 0 : args->weight_rows) + (i == 0 ? args->pixel_rows : 0);
-                tw_mbarrier_expect(full, rows * TW_ROW_BYTES);
+                tw_mbarrier_expect(full,
+                                   (has_weights ? 0 : args->weight_rows * tw_filter_bytes(p)) +
+                                       (i == 0 ? args->pixel_rows * p.step_bytes : 0));
                 if (p.transposed_m && !p.conv.is_gemm)
                     tw_load_planes(p, args, pixels, full, job.m, channel);
                 else if (p.axes == 0)
-                    tw_load_matrix(&args->pixel_map, p.transposed_m, p.tile_m, 1, pixels, full,
-                                   job.m, channel, tap + job.group * args->pixel_layer_step);
+                    tw_load_matrix(&args->pixel_map, p.transposed_m, p.tile_m, p.step_bytes, 1,
+                                   pixels, full, job.m, channel,
+                                   tap + job.group * args->pixel_layer_step);
                 else if (i == 0)
                     tw_tma_load_im2col(p.axes + p.has_groups, pixels, &args->pixel_map, full,
-                                       channel, corner.at, corner.image, way.at);
+                                       p.diagonal ? job.n : channel, corner.at, corner.image,
+                                       way.at);
                 if (!has_weights)
-                    tw_load_matrix(&args->weight_map, p.transposed_n, p.tile_n, p.cluster,
+                    tw_load_matrix(&args->weight_map, p.transposed_n, p.tile_n, tw_filter_bytes(p),
+                                   p.cluster,
                                    tw_weight_place(p, args, at, *ring, load * p.reuse + i), full,
                                    filter, channel, layer + job.group * args->weight_layer_step);
             }
@@ -125,7 +131,7 @@ TW_DEVICE void tw_produce_windows(tw_pipeline p, const tw_pipeline_args *args,
                         &args->pixel_map, full, channel, corner.at, corner.image,
                         tw_way_to_tap(&p.conv.image, (int)tap).at);
             }
-            tw_load_matrix(&args->weight_map, true, p.tile_n, p.cluster,
+            tw_load_matrix(&args->weight_map, true, p.tile_n, TW_ROW_BYTES, p.cluster,
                            at.weights + ring->at * tw_weight_bytes(p), full,
                            job.group * p.conv.n + job.n, pixel, 0);
         }

@@ -21,7 +21,7 @@ TW_DEVICE int tw_row_by_taps(tw_pipeline p, const tw_pipeline_args *args, uint32
 
 TW_DEVICE int tw_pixel_slab_bytes(tw_pipeline p)
 {
-    return p.overlap > 1 ? p.conv.image.w.dilation * TW_ROW_BYTES : TW_SLAB_BYTES;
+    return p.overlap > 1 ? p.conv.image.w.dilation * TW_ROW_BYTES : TW_SLAB * p.step_bytes;
 }
 
 /* What to add to the operand of each piece of a step. */

@@ -61,20 +61,24 @@ static inline tw_status tw_map_finish(CUresult encoded, CUtensorMap *map, const 
 }
 
 /* A box's rows have 32, 64 or 128 bytes, and the swizzle of that width. */
+static inline CUtensorMapSwizzle tw_map_swizzle(tw_map_shape shape, cuuint32_t row)
+{
+    const cuuint32_t row_bytes = row * shape.element_bytes;
+    return row_bytes == 128  ? CU_TENSOR_MAP_SWIZZLE_128B
+           : row_bytes == 64 ? CU_TENSOR_MAP_SWIZZLE_64B
+                             : CU_TENSOR_MAP_SWIZZLE_32B;
+}
+
 static inline tw_status tw_map_boxes(CUtensorMap *map, const void *base, tw_map_shape shape,
                                      cuuint32_t x, cuuint32_t y, cuuint32_t z)
 {
     static const auto encode = TW_DRIVER_FUNCTION(cuTensorMapEncodeTiled);
     if (!encode)
         return TW_DEVICE_ERROR;
-    const cuuint32_t row_bytes = x * shape.element_bytes;
     const cuuint32_t box[3] = {x, y, z}, walk[3] = {1, 1, 1};
-    const CUtensorMapSwizzle swizzle = row_bytes == 128  ? CU_TENSOR_MAP_SWIZZLE_128B
-                                       : row_bytes == 64 ? CU_TENSOR_MAP_SWIZZLE_64B
-                                                         : CU_TENSOR_MAP_SWIZZLE_32B;
     return tw_map_finish(encode(map, tw_map_type(shape), shape.rank, (void *)base, shape.sizes,
-                                shape.steps, box, walk, CU_TENSOR_MAP_INTERLEAVE_NONE, swizzle,
-                                CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
+                                shape.steps, box, walk, CU_TENSOR_MAP_INTERLEAVE_NONE,
+                                tw_map_swizzle(shape, x), CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
                                 CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE),
                          map, &shape);
 }
@@ -84,7 +88,7 @@ static inline tw_status tw_map_boxes(CUtensorMap *map, const void *base, tw_map_
  */
 static inline tw_status tw_map_im2col(CUtensorMap *map, const void *base, tw_map_shape shape,
                                       const int *lower, const int *upper, const int *stride,
-                                      cuuint32_t pixels)
+                                      cuuint32_t channels, cuuint32_t pixels)
 {
     static const auto encode = TW_DRIVER_FUNCTION(cuTensorMapEncodeIm2col);
     if (!encode)
@@ -93,9 +97,9 @@ static inline tw_status tw_map_im2col(CUtensorMap *map, const void *base, tw_map
     for (int i = 0; i < shape.rank - 2; ++i)
         walk[i + 1] = (cuuint32_t)stride[i];
     return tw_map_finish(encode(map, tw_map_type(shape), shape.rank, (void *)base, shape.sizes,
-                                shape.steps, lower, upper, TW_ROW_BYTES / shape.element_bytes,
-                                pixels, walk, CU_TENSOR_MAP_INTERLEAVE_NONE,
-                                CU_TENSOR_MAP_SWIZZLE_128B, CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
+                                shape.steps, lower, upper, channels, pixels, walk,
+                                CU_TENSOR_MAP_INTERLEAVE_NONE, tw_map_swizzle(shape, channels),
+                                CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
                                 CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE),
                          map, &shape);
 }

@@ -8,8 +8,9 @@
 #include <cuda.h>
 
 enum {
-    TW_WARPGROUP = 128, /* The threads that issue one wgmma. */
-    TW_PIECES = 4,      /* Of a row. One wgmma takes a piece. */
+    TW_WARPGROUP = 128,  /* The threads that issue one wgmma. */
+    TW_PIECE_BYTES = 32, /* What one wgmma takes of a row. */
+    TW_PIECES = 4,       /* Of the longest. */
     TW_SLAB_BYTES = TW_SLAB * TW_ROW_BYTES,
     TW_SWIZZLE_PERIOD = 1024 /* Bytes. Swizzled buffers are aligned to it. */
 };
@@ -248,13 +249,14 @@ TW_DEVICE void tw_tma_publish(void)
 
 /* ---- wgmma. The product itself is in wgmma.h. */
 
-/* An operand under the 128-byte swizzle, which may start at any row: the base offset stays 0.
- * Groups of 8 rows lie a period apart; where the rows run along the sum, the next 64 columns lie
- * `slab_bytes` further on. */
-TW_DEVICE uint64_t tw_wgmma_operand(uint32_t address, int slab_bytes)
+/* An operand under the swizzle of its rows, of 32, 64 or 128 bytes. It may start at any row: the
+ * base offset stays 0. Groups of 8 rows lie a period apart; where the rows run along the sum, the
+ * next 64 columns lie `slab_bytes` further on. */
+TW_DEVICE uint64_t tw_wgmma_operand(uint32_t address, int row_bytes, int slab_bytes)
 {
     const uint32_t low = (address & 0x3ffffU) >> 4 | (slab_bytes >> 4) << 16;
-    return low | (uint64_t)(TW_SWIZZLE_PERIOD >> 4) << 32 | UINT64_C(1) << 62;
+    const uint64_t swizzle = row_bytes == 128 ? 1 : row_bytes == 64 ? 2 : 3;
+    return low | (uint64_t)(8 * row_bytes >> 4) << 32 | swizzle << 62;
 }
 
 /* What to add to an operand to go so many bytes on, and to a piece along the sum. Only elements of
