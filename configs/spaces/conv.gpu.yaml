@@ -8,8 +8,8 @@ kernels:
      repeat: [1, 2], tile: [16, 7x7, 4x7, 2x14, 2x7, 1x7, 1x2x7]}
 
   - {algorithm: winograd_mma, specialize: window}
-  - {algorithm: winograd_mma, specialize: shape, sum_bits: [64, 32], waves: [16, 8],
-     block_tile: [32x32x16, 32x16x16]}
+  - {algorithm: winograd_mma, specialize: shape, sum_bits: [64, 32], block_tile: [32x32x16, 32x16x16]}
+  - {algorithm: winograd_mma, specialize: shape, sum_bits: [64, 32], block_tile: 16x32x16, vector: 1}
 
   # Hopper's best guess. Then tiles with as many stages as fit, of which a model keeps the likely.
   - {algorithm: hopper, specialize: window, step_bytes: guess}

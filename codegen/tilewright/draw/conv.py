@@ -40,6 +40,7 @@ KNOBS: dict[str, Choices] = {
     "winograd_mma": {
         "block_tile": [(16, 16, 8), (16, 32, 16), (32, 16, 8), (32, 32, 16)],
         "waves": [2, 4, 8, 16],
+        "vector": [1, 2, 4],
         "sum_bits": [32, 64],
     },
     "dots": {

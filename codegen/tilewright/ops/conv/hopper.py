@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 from tilewright.ops.constants import Fields, constant
 from tilewright.ops.conv.base import ConvKernel
+from tilewright.ops.conv.hopper_misfits import misfits_of
 from tilewright.ops.conv.hopper_model import (
     MOST_SPLITS,
     cycles,
@@ -15,6 +16,7 @@ from tilewright.ops.conv.hopper_model import (
     likely_best_shape,
 )
 from tilewright.ops.conv.hopper_shape import (
+    DTYPES,
     MOST_PIXELS_WITH_GAPS,
     MOST_STAGES,
     MOST_SUMS,
@@ -24,31 +26,22 @@ from tilewright.ops.conv.hopper_shape import (
     Operands,
     Shape,
     diagonal_of,
-    is_fp8,
     is_grouped,
     is_product_of_planes,
     misaligned_operands,
     step_of,
     transposed_matrices,
 )
-from tilewright.ops.conv.product import LONGEST_REACH, TRANSPOSED_OPS, ChannelsLast, widest_store
+from tilewright.ops.conv.product import LONGEST_REACH, ChannelsLast, widest_store
 from tilewright.ops.kernel import Knob, Tile, advice, knob, rule, times
 from tilewright.ops.problem import Need, Problem, Relation
 from tilewright.targets import Target
 
-DTYPES = ("fp16", "bf16", "fp8_e4m3", "fp8_e5m2")
 PIECE_BYTES = 16  # What the TMA moves at a time.
 LONGEST_BOX = 256
 LONGEST_STRIDE = 8
 LONGEST_HALO = 32
 MOST_BLOCKS = 1024
-MANY_PIXELS = 100_000
-FEW_USES = 4096  # Of a copy of the weights, as pixels times taps.
-# A kernel that copies misaligned rows pays from so many operations on, or terms in a sum. A large
-# copy must also serve so many products for each of its elements, of the input or the weights.
-FEW_OPERATIONS, FEW_TERMS = 10**9, 256
-LARGE_COPY_BYTES, FEW_PRODUCTS = 2**23, (128, 64)
-NARROWEST_GROUP = 32
 # How far a window may reach beyond a tensor, by the number of axes: they share 16 bits.
 FARTHEST_CORNER = {1: 2**15 - 1, 2: 127, 3: 15}
 # Candidates this much slower than the best, by the model, are not worth compiling. It knows
@@ -61,32 +54,6 @@ def _stored_run(problem: Problem) -> str:
     if problem.op == "conv_bwd_weight":
         return "output_run"
     return "n" if ChannelsLast.of(problem).output else "plane"
-
-
-def _is_mostly_weights_to_copy(problem: Problem) -> bool:
-    """The fewer their taps, the slower the copy."""
-    facts, (x, w, *_), y = problem.facts, problem.inputs, problem.outputs[0]
-    is_copied = facts["taps"] > 1 and not ChannelsLast.of(problem).weights
-    return is_copied and w.bytes > x.bytes + y.bytes and facts["m"] * facts["taps"] <= FEW_USES
-
-
-def _is_not_worth_aligning(problem: Problem) -> bool:
-    misaligned, facts = misaligned_operands(problem), problem.facts
-    if (problem.operations or 0) < FEW_OPERATIONS and facts["k"] < FEW_TERMS:
-        return any(misaligned)
-    products = (facts["n"] * facts["taps"], facts["m"])
-    operands = zip(misaligned, problem.inputs, products, FEW_PRODUCTS, strict=False)
-    return any(
-        is_copied and x.bytes > LARGE_COPY_BYTES and own < few
-        for is_copied, x, own, few in operands
-    )
-
-
-def _is_large_and_plain(problem: Problem) -> bool:
-    """Whether it has many pixels, in images with channels last that `patch` can take."""
-    facts = problem.facts
-    is_plain = all(ChannelsLast.of(problem)) and not is_fp8(problem) and facts["stride_w"] == 1
-    return is_plain and facts["m"] >= MANY_PIXELS and facts["plane"] >= LONGEST_BOX
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,27 +97,7 @@ class Hopper(ConvKernel):
 
     @classmethod
     def misfit(cls, problem: Problem, target: Target) -> str | None:
-        facts = problem.facts
-        if problem.settings["dtype"] not in DTYPES:
-            return "it is for 16-bit elements or OCP's fp8"
-        if facts["groups"] > 1 and problem.op in TRANSPOSED_OPS:
-            return "it is for one group"
-        if diagonal_of(problem):
-            return None
-        if is_grouped(problem) and min(facts["group_channels"], facts["n"]) < NARROWEST_GROUP:
-            return "narrow groups fill little of its steps and tiles"
-        if facts["taps"] > 1 and facts["channels"] <= step_of(problem) // 4:
-            return f"{facts['channels']} channels fill little of a step of {step_of(problem)}"
-        is_narrow = max(facts["channels"], facts["n"]) <= step_of(problem) // 2
-        if problem.op == "conv" and is_narrow and _is_large_and_plain(problem):
-            return f"the TMA is slow on many rows of {facts['channels']} channels"
-        if problem.op == "conv" and _is_mostly_weights_to_copy(problem):
-            return f"copying the weights takes longer than multiplying {facts['m']} pixels"
-        if _is_not_worth_aligning(problem):
-            return "copying rows that start off 16 bytes takes longer than it saves"
-        if transposed_matrices(problem).input and facts["m"] <= SLAB // 4:
-            return f"the TMA is slow on columns of {facts['m']} elements"
-        return None
+        return next(misfits_of(problem), None)
 
     @property
     def threads(self) -> int:

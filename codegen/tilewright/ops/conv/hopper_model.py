@@ -29,12 +29,13 @@ from tilewright.ops.problem import Problem
 
 # An H100, by the cycle. These only rank candidates.
 CACHE_BYTES_A_CYCLE = 65  # Into one multiprocessor.
-SHORTEST_ROW_BYTES = 96  # The TMA takes as long for fewer.
+RAGGED_COST = 1.75  # Of a row that straddles cache lines, or ends in zeros.
 MEMORY_BYTES_A_CYCLE = 1700
 MEMORY_BYTES_A_BLOCK, FASTEST_MEMORY_BYTES = 30, 2500  # The second is an H200's.
 LAUNCH_CYCLES, LATER_LAUNCH_CYCLES = 4000, 2500  # A second kernel starts before the first ends.
 SCATTERED_STORES_A_CYCLE = 35  # When split sums are added up into an output with channels first.
-STORES_A_CYCLE = 16
+STORES_A_CYCLE, SCATTERED_PAIRS_A_CYCLE = 16, 2.5  # The second is of one consumer.
+SHORT_STEP_CYCLES = 280  # The least for one of under 128 bytes, which is mostly waiting.
 # Of what should be hidden: a multiprocessor's work behind memory, and its loads behind products.
 BUSY_SHARE, LOAD_SHARE = 0.12, 0.1
 REREAD_SHARE = 0.03  # For each further column of tiles, whose pixels come from the cache.
@@ -101,11 +102,13 @@ def _step_cycles(shape: Shape, work: Work, steps: int, *, keeps_weights: bool) -
     weight_rows = 0 if keeps_weights else shape.filters
     loaded_rows = pixel_rows + weight_rows
     if work.is_ragged:  # Only then does multicast pay.
-        loaded_rows = 1.6 * (pixel_rows + weight_rows / shape.cluster)
-    load = loaded_rows * max(shape.step_bytes, SHORTEST_ROW_BYTES) / CACHE_BYTES_A_CYCLE
+        loaded_rows = RAGGED_COST * (pixel_rows + weight_rows / shape.cluster)
+    load = loaded_rows * shape.step_bytes / CACHE_BYTES_A_CYCLE
     if shape.stages < 3 < steps:  # The ring is too short to hide the latency.
         load *= 1.5
-    return max(multiply, load) + LOAD_SHARE * load
+    return (
+        max(multiply, load, SHORT_STEP_CYCLES * (shape.step_bytes < ROW_BYTES)) + LOAD_SHARE * load
+    )
 
 
 def _copy_cycles(shape: Shape, problem: Problem) -> float:
@@ -133,8 +136,10 @@ def _keeps_weights(shape: Shape, problem: Problem) -> bool:
 
 
 def _store_cycles(shape: Shape, problem: Problem) -> float:
-    if not shape.is_staged:  # Swapped, a thread has no two neighbours to store at once.
-        stores_a_cycle = 3.0 if shape.swapped and problem.op != "conv_bwd_weight" else 6
+    if not shape.is_staged and problem.op == "conv_bwd_weight":
+        stores_a_cycle = 6.0
+    elif not shape.is_staged:  # Swapped, a thread has no two neighbours to store at once.
+        stores_a_cycle = SCATTERED_PAIRS_A_CYCLE * (1 if shape.swapped else 2) * shape.sharers
     elif not shape.is_drained:
         stores_a_cycle = STORES_A_CYCLE
     elif shape.swapped:
@@ -217,17 +222,24 @@ _FITTING = (
     _Arrangement(64, 32, swapped=False, consumers=1, turns=1),
     _Arrangement(32, 64, swapped=True, consumers=1, turns=1),
 )
+# Tiles whose height follows from a GEMM's, each with how many heights are worth trying.
+_EVENED = {
+    _Arrangement(256, 64, swapped=True, consumers=1, turns=1): 1,
+    _Arrangement(256, 128, swapped=True, consumers=2, turns=1): 1,
+    _Arrangement(192, 128, swapped=True, consumers=2, turns=2): 3,
+    _Arrangement(192, 256, swapped=True, consumers=2, turns=1): 3,
+}
 
 
 def _evened(problem: Problem) -> Iterator[_Arrangement]:
     """For a GEMM of some hundred rows, whose tiles must cut them evenly and fill the last wave."""
     m = problem.facts["m"]
-    if problem.op == "gemm" and 2 * SLAB < m <= MOST_EVENED_ROWS:
-        for most, filters, turns in ((256, 128, 1), (192, 256, 1), (192, 128, 2)):
-            for parts in (math.ceil(m / most) + more for more in range(3)):
-                yield _Arrangement(
-                    16 * math.ceil(m / parts / 16), filters, swapped=True, consumers=2, turns=turns
-                )
+    if problem.op != "gemm" or not 2 * SLAB < m <= MOST_EVENED_ROWS:
+        return
+    for tallest, counts in _EVENED.items():
+        fewest = math.ceil(m / tallest.pixels)
+        for parts in range(fewest, fewest + counts):
+            yield tallest._replace(pixels=16 * math.ceil(m / parts / 16))
 
 
 def _deepest_shape(problem: Problem, shape: Shape, vector: int) -> Shape | None:
@@ -283,7 +295,8 @@ def _usual_shapes(problem: Problem, vector: int) -> Iterator[Shape | None]:
         cuts_n = each.filters % SLAB and (is_gradient or transposed.weights)
         if diagonal_of(problem) and (each.swapped or each.filters != SLAB):
             continue
-        shares_loads = work_of(problem, step_bytes).is_ragged and each.filters % (2 * SLAB) == 0
+        is_ragged = work_of(problem).is_ragged and step_bytes == ROW_BYTES
+        shares_loads = is_ragged and each.filters % (2 * SLAB) == 0
         plain = Shape(
             *each, stages=MOST_STAGES, channels_last=last.output, step_bytes=step_bytes
         ).reusing(problem, reuse)

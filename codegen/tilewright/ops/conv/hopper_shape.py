@@ -10,6 +10,7 @@ from tilewright.ops.conv.steps import BY_FILTER, has_long_step, reads_by_element
 from tilewright.ops.problem import Problem
 from tilewright.targets import Target
 
+DTYPES = ("fp16", "bf16", "fp8_e4m3", "fp8_e5m2")
 SLAB = LIMITS["SLAB"]
 ROW_BYTES = LIMITS["ROW_BYTES"]
 WIDEST_STORE = 8  # In elements.

@@ -24,6 +24,7 @@ MOST_SPLITS = 256
 USUAL_SPLITS = (2, 3, 4, 8, 16, 32)  # Few, so that problems share their kernels.
 DEEP_SPLITS = (6, 7, 12, 14, 24, 28, 48, 64, 128, 256)  # For sums over a whole batch.
 USUAL_BAND = 8
+FEW_BLOCKS = 32
 FEW_ROWS = 32  # Such a GEMM only waits for its weights, so many loads must be under way.
 # With multiply-adds, a tile of 64x64 takes this much longer for each sum than a larger one.
 SMALL_TILE_COST = 1.2
@@ -71,6 +72,8 @@ def _tiles(problem: Problem, target: Target, most: int, step: int) -> Iterator[t
         fills = busiest_share(m, n) <= SMALL_TILE_COST * busiest_share(*small)
     if fills:
         yield m, n
+    if target.is_nvidia and facts["k"] <= step and _blocks(problem, *small) < FEW_BLOCKS:
+        yield small[0], min(n, 32)  # Nearly all of its time is for the stores.
     yield small
 
 

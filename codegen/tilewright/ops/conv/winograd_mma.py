@@ -17,7 +17,7 @@ USUAL_SIDE = 32
 MOST_CHANNELS = MOST_FILTERS = 2**14
 # A block's start and end take as long as so many channels, and each of its products this much
 # longer than one of `implicit`.
-IDLE_CHANNELS, PRODUCT_COST = 32, 1.15
+IDLE_CHANNELS, PRODUCT_COST = 32, 1.4
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +29,7 @@ class WinogradMma(MaySumInFp64, ByPatches):
 
     block_tile: Tile = knob("The 2x2 patches and filters of a block, and a step's channels.")
     waves: int = knob("Waves in a block. They share out the 16 points.")
+    vector: int = knob("Channels in a load of the input.")
 
     @classmethod
     def misfit(cls, problem: Problem, target: Target) -> str | None:
@@ -45,7 +46,8 @@ class WinogradMma(MaySumInFp64, ByPatches):
     @classmethod
     def guesses(cls, problem: Problem, target: Target) -> Iterator[dict[str, Knob]]:
         for step in reversed(STEPS):
-            yield {"block_tile": (USUAL_SIDE, USUAL_SIDE, step), "waves": 8}
+            vector = math.gcd(step // 8, problem.facts["vector_run"] or 1)
+            yield {"block_tile": (USUAL_SIDE, USUAL_SIDE, step), "waves": 8, "vector": vector}
 
     def for_card(self, product: str, target: Target) -> "WinogradMma":
         return replace(self, sum_bits=64) if has_fast_fp64(product) else self
@@ -80,6 +82,8 @@ class WinogradMma(MaySumInFp64, ByPatches):
 
     def needs(self) -> Iterator[Need]:
         yield from super().needs()
+        if self.vector > 1:
+            yield Need("vector_run", Relation.MULTIPLE_OF, self.vector)
         # The first kernel counts its threads in 32 bits, those for empty parts of tiles too.
         yield Need("group_channels", Relation.AT_MOST, MOST_CHANNELS)
         yield Need("filters", Relation.AT_MOST, MOST_FILTERS)
@@ -98,11 +102,12 @@ class WinogradMma(MaySumInFp64, ByPatches):
                 f"block_tile is {times(self.block_tile)}, but must be two multiples of {ATOM_SIDE} "
                 f"and a step of {STEPS[0]} or {STEPS[1]}"
             )
-        elif POINTS % self.waves or sides[0] * step % (self.waves * target.wave):
-            yield (
-                f"{self.waves} waves must divide {POINTS} points, and their threads "
-                f"a step's {sides[0] * step} patches of input"
-            )
+        elif POINTS % self.waves:
+            yield f"waves is {self.waves}, but must divide the {POINTS} points"
+        elif (channels := sides[0] * step / (self.waves * target.wave)) not in (1, 2, 4):
+            yield f"a thread would have {channels:g} channels of a patch, but takes 1, 2 or 4"
+        elif channels % self.vector:
+            yield f"vector is {self.vector}, but must divide a thread's {channels:g} channels"
 
     @rule
     def block_fits_the_chip(self, target: Target) -> Iterator[str]:
