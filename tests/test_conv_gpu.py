@@ -18,6 +18,8 @@ from tilewright.config.shipped import shipped_candidates
 from tilewright.config.space import expand
 from tilewright.draw import conv, gemm
 from tilewright.draw.kernels import draw_kernels
+from tilewright.ops.conv.hopper import Hopper
+from tilewright.ops.kernel import Specialization
 from tilewright.ops.problem import Problem, ProblemError
 from tilewright.resources import files
 from tilewright.results.records import Outcome
@@ -59,6 +61,16 @@ def test_each_kind_of_problem_gets_its_algorithm():
     for name, problem in suite().items():
         assert guess(problem).algorithm == special.get(name, "hopper"), name
         assert guess(problem, Target.named("hip:gfx942")).algorithm == on_amd.get(name, "implicit")
+
+
+@pytest.mark.parametrize("channels", [8, 16, 24, 32])
+@pytest.mark.parametrize("keys", ["", "stride=2", "window=5 filters=256", "window=1 epilogue=add"])
+def test_a_config_that_names_no_step_gets_stages_for_the_longest(channels, keys):
+    problem = Problem.parse(f"{DENSE} channels={channels} {keys}")
+    guesses = Hopper.default_knobs(problem, HOPPER)
+    plain = Hopper(problem, Specialization.WINDOW, **Hopper.filled_knobs({}, guesses))
+    assert guesses["step_bytes"] < plain.step_bytes == 128
+    assert plain.rejection(HOPPER) is None
 
 
 def test_shipped_winners_are_still_kernels():

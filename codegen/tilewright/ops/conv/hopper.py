@@ -2,8 +2,9 @@
 
 import functools
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from typing import cast
 
 from tilewright.ops.constants import Fields, constant
 from tilewright.ops.conv.base import ConvKernel
@@ -33,7 +34,7 @@ from tilewright.ops.conv.hopper_shape import (
     transposed_matrices,
 )
 from tilewright.ops.conv.product import LONGEST_REACH, ChannelsLast, widest_store
-from tilewright.ops.kernel import Knob, Tile, advice, knob, rule, times
+from tilewright.ops.kernel import GUESS, Knob, Tile, advice, knob, rule, times
 from tilewright.ops.problem import Need, Problem, Relation
 from tilewright.targets import Target
 
@@ -94,6 +95,19 @@ class Hopper(ConvKernel):
             "vector": vector,
             "step_bytes": best.step_bytes,
         }
+
+    @classmethod
+    def filled_knobs(
+        cls, given: Mapping[str, Knob], guesses: Mapping[str, Knob]
+    ) -> dict[str, Knob]:
+        """The stages' guess is for the step's, which a config may not ask for."""
+        knobs = super().filled_knobs(given, guesses)
+        stages, guessed, own = (
+            cast("int", x) for x in (knobs["stages"], guesses["step_bytes"], knobs["step_bytes"])
+        )
+        if given.get("stages", GUESS) == GUESS and own > guessed:
+            knobs["stages"] = max(2, stages * guessed // own)
+        return knobs
 
     @classmethod
     def misfit(cls, problem: Problem, target: Target) -> str | None:

@@ -1,6 +1,7 @@
 """A rough model of the Hopper pipeline's time, and the shape that it favours."""
 
 import functools
+import itertools
 import math
 from collections.abc import Iterator
 from dataclasses import replace
@@ -29,7 +30,7 @@ from tilewright.ops.problem import Problem
 
 # An H100, by the cycle. These only rank candidates.
 CACHE_BYTES_A_CYCLE = 65  # Into one multiprocessor.
-RAGGED_COST = 1.75  # Of a row that straddles cache lines, or ends in zeros.
+RAGGED_COST = 1.75  # Of a row that straddles cache lines, while every multiprocessor loads.
 MEMORY_BYTES_A_CYCLE = 1700
 MEMORY_BYTES_A_BLOCK, FASTEST_MEMORY_BYTES = 30, 2500  # The second is an H200's.
 LAUNCH_CYCLES, LATER_LAUNCH_CYCLES = 4000, 2500  # A second kernel starts before the first ends.
@@ -92,7 +93,9 @@ def _tiles(shape: Shape, problem: Problem) -> int:
     return work.products * along * math.ceil(work.n / shape.filters)
 
 
-def _step_cycles(shape: Shape, work: Work, steps: int, *, keeps_weights: bool) -> float:
+def _step_cycles(
+    shape: Shape, work: Work, steps: int, laps: float, *, keeps_weights: bool
+) -> float:
     columns = shape.diagonal or shape.columns  # Of one wgmma.
     multiply = max(shape.rows * columns / 32, 1.1 * shape.rows / SLAB * (SLAB + columns))
     multiply *= shape.step_bytes / ROW_BYTES
@@ -102,7 +105,8 @@ def _step_cycles(shape: Shape, work: Work, steps: int, *, keeps_weights: bool) -
     weight_rows = 0 if keeps_weights else shape.filters
     loaded_rows = pixel_rows + weight_rows
     if work.is_ragged:  # Only then does multicast pay.
-        loaded_rows = RAGGED_COST * (pixel_rows + weight_rows / shape.cluster)
+        shared_rows = pixel_rows + weight_rows / shape.cluster
+        loaded_rows = max(loaded_rows, RAGGED_COST * min(laps, 1) * shared_rows)
     load = loaded_rows * shape.step_bytes / CACHE_BYTES_A_CYCLE
     if shape.stages < 3 < steps:  # The ring is too short to hide the latency.
         load *= 1.5
@@ -146,6 +150,8 @@ def _store_cycles(shape: Shape, problem: Problem) -> float:
         stores_a_cycle = 1.5 if shape.channels_last or reads_by_element(problem) else 3
     else:
         stores_a_cycle = 8
+    if not shape.channels_last and problem.op != "conv_bwd_weight":  # Runs end with their plane.
+        stores_a_cycle = min(stores_a_cycle, max(problem.facts["plane"], 1) / 2)
     loads = shape.slabs * shape.filter_loads(problem)
     return 500 + shape.pixels * shape.filters / stores_a_cycle + loads * FILTER_LOAD_CYCLES
 
@@ -156,7 +162,7 @@ def _busy_cycles(shape: Shape, problem: Problem, store: float) -> float:
     laps = _tiles(shape, problem) * shape.split_k / CHIP.compute_units
     steps = math.ceil(work.steps / shape.split_k)
     first, later = (
-        steps * _step_cycles(shape, work, steps, keeps_weights=keeps)
+        steps * _step_cycles(shape, work, steps, laps, keeps_weights=keeps)
         for keeps in (False, _keeps_weights(shape, problem))
     )
     hides_stores = shape.turns > 1 or shape.resident_blocks > 1
@@ -234,7 +240,8 @@ _EVENED = {
 def _evened(problem: Problem) -> Iterator[_Arrangement]:
     """For a GEMM of some hundred rows, whose tiles must cut them evenly and fill the last wave."""
     m = problem.facts["m"]
-    if problem.op != "gemm" or not 2 * SLAB < m <= MOST_EVENED_ROWS:
+    is_deep = problem.op == "gemm" and problem.facts["k"] >= 8 * SLAB
+    if not is_deep or not 2 * SLAB < m <= MOST_EVENED_ROWS:
         return
     for tallest, counts in _EVENED.items():
         fewest = math.ceil(m / tallest.pixels)
@@ -243,11 +250,10 @@ def _evened(problem: Problem) -> Iterator[_Arrangement]:
 
 
 def _deepest_shape(problem: Problem, shape: Shape, vector: int) -> Shape | None:
-    """With as many stages as fit, if three do. A config may leave the step at its longest."""
+    """With as many stages as fit, if three do."""
     for stages in range(MOST_STAGES, 2, -1):
         own = replace(shape, stages=stages).storing(problem, vector)
-        fits = replace(own, step_bytes=ROW_BYTES).is_comfortable(problem)
-        if fits and (own.is_staged or own.split_k > 1):
+        if own.is_comfortable(problem) and (own.is_staged or own.split_k > 1):
             return own
     return None
 
@@ -284,25 +290,29 @@ def _step_bytes(problem: Problem) -> int:
     return next(fitting, ROW_BYTES)
 
 
-def _usual_shapes(problem: Problem, vector: int) -> Iterator[Shape | None]:
-    last, is_gradient = ChannelsLast.of(problem), problem.op == "conv_bwd_weight"
-    arrangements = (*_USUAL, *(_SHARED if is_gradient or is_fp8(problem) else ()))
-    arrangements += () if is_gradient else (*_FITTING, *_evened(problem))
-    transposed, step_bytes = transposed_matrices(problem), _step_bytes(problem)
-    for each, reuse in ((x, reuse) for x in arrangements for reuse in _reuses(problem, x.pixels)):
-        # Transposed operands come in whole slabs.
-        cuts_m = each.pixels % SLAB and (is_gradient or transposed.input)
+def _arrangements(problem: Problem) -> Iterator[_Arrangement]:
+    is_gradient, transposed = problem.op == "conv_bwd_weight", transposed_matrices(problem)
+    shared = _SHARED if is_gradient or is_fp8(problem) else ()
+    for each in (*_USUAL, *shared, *(() if is_gradient else (*_FITTING, *_evened(problem)))):
+        # Transposed operands come in whole slabs, and short steps do not hide narrow strips.
+        is_short = each.swapped and _step_bytes(problem) < ROW_BYTES
+        cuts_m = each.pixels % SLAB and (is_gradient or transposed.input or is_short)
         cuts_n = each.filters % SLAB and (is_gradient or transposed.weights)
-        if diagonal_of(problem) and (each.swapped or each.filters != SLAB):
-            continue
-        is_ragged = work_of(problem).is_ragged and step_bytes == ROW_BYTES
-        shares_loads = is_ragged and each.filters % (2 * SLAB) == 0
-        plain = Shape(
-            *each, stages=MOST_STAGES, channels_last=last.output, step_bytes=step_bytes
-        ).reusing(problem, reuse)
-        clusters = (1, 2) if shares_loads and not is_gradient else (1,)
-        for cluster in () if cuts_m or cuts_n else clusters:
-            shape = replace(plain, cluster=cluster)
+        cuts_groups = diagonal_of(problem) and (each.swapped or each.filters != SLAB)
+        if not (cuts_m or cuts_n or cuts_groups):
+            yield each
+
+
+def _usual_shapes(problem: Problem, vector: int) -> Iterator[Shape | None]:
+    is_last, step_bytes = ChannelsLast.of(problem).output, _step_bytes(problem)
+    may_share_loads = (
+        work_of(problem).is_ragged and step_bytes == ROW_BYTES and problem.op != "conv_bwd_weight"
+    )
+    for each in _arrangements(problem):
+        plain = Shape(*each, stages=MOST_STAGES, channels_last=is_last, step_bytes=step_bytes)
+        clusters = (1, 2) if may_share_loads and each.filters % (2 * SLAB) == 0 else (1,)
+        for reuse, cluster in itertools.product(_reuses(problem, each.pixels), clusters):
+            shape = replace(plain, cluster=cluster).reusing(problem, reuse)
             for split_k in _splits(shape, problem):
                 yield _deepest_shape(problem, replace(shape, split_k=split_k), vector)
 
@@ -331,6 +341,7 @@ def likely_best_shape(problem: Problem, vector: int) -> Shape:
     best = min(filled, key=lambda x: cycles(x, problem), default=fallback.storing(problem, vector))
     # With few rows, a last wave of few blocks could not ask for all that memory gives. With short
     # rings, all run at once.
-    if max(best.pixels, work_of(problem).m) <= FEW_ROWS and is_crowded(best, problem):
+    is_thin = max(best.pixels, work_of(problem).m) <= FEW_ROWS and best.split_k == 1
+    if is_thin and is_crowded(best, problem):
         return replace(best, stages=min(best.stages, CROWDED_STAGES))
     return best
