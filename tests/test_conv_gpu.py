@@ -25,7 +25,7 @@ from tilewright.resources import files
 from tilewright.results.records import Outcome
 from tilewright.targets import Target
 from tilewright.toolchain import toolchain_for
-from tilewright.tune.choice import default_choice
+from tilewright.tune.choice import choose, default_choice
 
 HOPPER = Target.named("cuda:sm_90")
 DENSE = "op=conv dtype=fp16 layout=nhwc batch=64 channels=128 filters=128 size=28x28 window=3 pad=1"
@@ -182,6 +182,17 @@ def test_a_kernel_that_starts_early_waits_before_it_touches_memory():
 @pytest.mark.parametrize(("product", "bits"), [("NVIDIA H100 PCIe", 64), ("NVIDIA H800", 32)])
 def test_untuned_fp32_sums_in_fp64_only_on_cards_known_to_be_fast_at_it(product, bits):
     assert default_choice(suite()["resnet_28_fp32"], HOPPER, product).kernel.sum_bits == bits
+
+
+def test_only_a_layers_first_sizes_are_compiled_in():
+    def kernel_for(keys, target=HOPPER):
+        problem = Problem.parse(f"{DENSE} channels=136 filters=136 groups=136 {keys}")
+        return choose(problem, target, "", Path("none.db")).kernel
+
+    kernels = [kernel_for(keys) for keys in ("batch=61", "batch=62", "size=29x28", "batch=61")]
+    assert [x.specialize for x in kernels] == ["shape", "window", "window", "shape"]
+    assert kernel_for("window=5").specialize == "shape"
+    assert kernel_for("window=7", Target.named("hip:gfx942")).specialize == "window"
 
 
 @pytest.mark.long

@@ -34,7 +34,7 @@ kernels:
   - {<<: *alone, tile: [64x64, 64x128], stages: 8, blocks: 1}
   - {<<: *alone, tile: [64x32, 64x64], stages: 8, blocks: 1, split_k: [1, 2, 4, 8, 16]}
 
-  - {algorithm: patch, specialize: window}
+  - {algorithm: patch, specialize: [window, shape]}
   - &patch {algorithm: patch, specialize: shape, waves: [4, 8], repeat: [2, 7],
             tile: [8x16, 16x16, 8x8, 1x256], pixels: 32, stages: [1, 2]}
   - {<<: *patch, tile: [4x28, 14x8], pixels: 112, repeat: [2, 7]}

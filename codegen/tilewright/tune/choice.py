@@ -1,22 +1,26 @@
 """The kernel for a problem: its stored winner, else a shipped one, else a good guess."""
 
+import dataclasses
 import functools
 from collections.abc import Iterable, Sequence
 from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
 
+from tilewright.config.combinations import rejection_of
 from tilewright.config.load import load_config
 from tilewright.config.shipped import shipped_candidates
 from tilewright.config.space import expand
-from tilewright.ops.kernel import Kernel
-from tilewright.ops.problem import Problem
+from tilewright.ops.kernel import Kernel, Specialization
+from tilewright.ops.problem import VIEW_KEYS, Problem
 from tilewright.resources import files
 from tilewright.results.records import StoredProblem
 from tilewright.results.store import open_store
 from tilewright.targets import Target
 from tilewright.tune.scope import Scope
 from tilewright.tune.winners import matching_setups, stored_rankings, todays_kernel
+
+_VARYING_KEYS = ("batch", "size", "pad_left", "pad_right", *VIEW_KEYS)
 
 
 class Origin(StrEnum):
@@ -32,10 +36,31 @@ class Choice(NamedTuple):
     origin: Origin
 
 
-def default_choice(problem: Problem, target: Target, product: str = "") -> Choice:
+def _for_its_sizes(kernel: Kernel, target: Target) -> Kernel:
+    """With the sizes compiled in, where that was measured to pay. Its sums keep their order."""
+    facts = kernel.problem.facts
+    gains = target.platform == "cuda" and kernel.op == "conv" and kernel.algorithm != "hopper"
+    if not (gains and facts["input_items"] and facts["output_items"]):
+        return kernel
+    own = dataclasses.replace(kernel, specialize=Specialization.SHAPE)
+    return kernel if rejection_of(own, target) else own
+
+
+def default_choice(
+    problem: Problem, target: Target, product: str = "", *, has_varying_sizes: bool = False
+) -> Choice:
     """What a problem gets that nobody has tuned. `product` is the name of the device."""
-    guess = next(shipped_candidates(problem, target))
-    return Choice(guess.for_card(product, target), Origin.DEFAULT)
+    guess = next(shipped_candidates(problem, target)).for_card(product, target)
+    return Choice(guess if has_varying_sizes else _for_its_sizes(guess, target), Origin.DEFAULT)
+
+
+_first_sizes: dict[tuple[object, ...], Problem] = {}
+
+
+def _has_varying_sizes(problem: Problem) -> bool:
+    """Whether this process first met the layer with other sizes. More would each cost a compile."""
+    layer = tuple(x for x in problem.settings.items() if x[0] not in _VARYING_KEYS)
+    return _first_sizes.setdefault(layer, problem) != problem
 
 
 @functools.cache
@@ -69,7 +94,7 @@ def _stored_winners(
 def _shipped_or_default(problem: Problem, target: Target, product: str) -> Choice:
     if kernel := _shipped_winners(target, product).get(problem):
         return Choice(kernel, Origin.SHIPPED)
-    return default_choice(problem, target, product)
+    return default_choice(problem, target, product, has_varying_sizes=_has_varying_sizes(problem))
 
 
 def choose_all(

@@ -51,6 +51,8 @@ def _tiles_across_channels(problem: Problem) -> list[tuple[int, int, int]]:
     if h.window * w.window <= FEW_TAPS and w.stride > 1:
         first = (4, 4, 2) if problem.settings["dtype"] == "fp32" else (2, 2, 4)
         return [first, *tiles[5:]]
+    if w.stride > 1 and h.window <= 5:  # Taller tiles load fewer rows twice.
+        tiles[2:2] = [(7, 4, 2)]
     is_largest_best = h.window * w.window > 25 and not reads_by_element(problem)
     return tiles[2:] if w.stride > 1 else tiles if is_largest_best else tiles[1:]
 

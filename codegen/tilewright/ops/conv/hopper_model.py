@@ -29,8 +29,8 @@ from tilewright.ops.conv.steps import reads_by_element
 from tilewright.ops.problem import Problem
 
 # An H100, by the cycle. These only rank candidates.
-CACHE_BYTES_A_CYCLE = 65  # Into one multiprocessor.
-RAGGED_COST = 1.75  # Of a row that straddles cache lines, while every multiprocessor loads.
+CACHE_BYTES_A_CYCLE = 60  # Into one multiprocessor.
+RAGGED_COST = 1.6  # Of a row that straddles cache lines, while every multiprocessor loads.
 MEMORY_BYTES_A_CYCLE = 1700
 MEMORY_BYTES_A_BLOCK, FASTEST_MEMORY_BYTES = 30, 2500  # The second is an H200's.
 LAUNCH_CYCLES, LATER_LAUNCH_CYCLES = 4000, 2500  # A second kernel starts before the first ends.
@@ -146,10 +146,10 @@ def _store_cycles(shape: Shape, problem: Problem) -> float:
         stores_a_cycle = SCATTERED_PAIRS_A_CYCLE * (1 if shape.swapped else 2) * shape.sharers
     elif not shape.is_drained:
         stores_a_cycle = STORES_A_CYCLE
-    elif shape.swapped:
-        stores_a_cycle = 1.5 if shape.channels_last or reads_by_element(problem) else 3
-    else:
-        stores_a_cycle = 8
+    elif shape.swapped and (shape.channels_last or reads_by_element(problem)):
+        stores_a_cycle = 1.5
+    else:  # A phase's pixels are scattered in either order.
+        stores_a_cycle = 3 if shape.swapped and problem.op == "conv" else 8
     if not shape.channels_last and problem.op != "conv_bwd_weight":  # Runs end with their plane.
         stores_a_cycle = min(stores_a_cycle, max(problem.facts["plane"], 1) / 2)
     loads = shape.slabs * shape.filter_loads(problem)

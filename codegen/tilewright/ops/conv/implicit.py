@@ -40,6 +40,13 @@ def _is_thin(problem: Problem, target: Target) -> bool:
     return problem.op == "gemm" and target.is_nvidia and problem.facts["m"] <= FEW_ROWS
 
 
+def _is_a_long_gather(problem: Problem, target: Target) -> bool:
+    """As in a transformer's first layer. Whole cache lines are then worth a lower tile."""
+    is_gathered = problem.op == "conv" and not input_run(problem, knows_window=True)
+    is_half = ELEMENT_BYTES[problem.settings["dtype"]] == 2
+    return target.is_nvidia and is_gathered and is_half and problem.facts["k"] >= 512
+
+
 def _splits(
     problem: Problem, target: Target, blocks: int, step: int, *, is_small: bool = False
 ) -> int:
@@ -120,7 +127,7 @@ class Implicit(MaySumInFp64, WaveTiles):
         for m, n in _tiles(problem, target, most, step):
             across = 4 if is_tight and m == n == 128 else 2 if n >= 64 else 1
             is_large = problem.facts["m"] >= USUAL_BAND * m and problem.facts["n"] > USUAL_BAND * n
-            yield {
+            knobs: dict[str, Knob] = {
                 "block_tile": (m, n, step),
                 "wave_tile": (max(m // (2 if across > 1 else 4), ATOM_SIDE), n // across),
                 "stages": 1 if not target.is_nvidia else 3 if is_copied and n != 64 else 2,
@@ -132,6 +139,10 @@ class Implicit(MaySumInFp64, WaveTiles):
                 "dies": target.dies,
                 "band": USUAL_BAND if is_large else 1,
             }
+            if m == n == 128 and knobs["split_k"] == 1 and _is_a_long_gather(problem, target):
+                longer = {"block_tile": (96, n, 2 * step), "wave_tile": (48, 64)}
+                yield knobs | longer | {"assume": boldest_assumption(problem, 2 * step)}
+            yield knobs
 
     @classmethod
     def misfit(cls, problem: Problem, target: Target) -> str | None:

@@ -145,7 +145,9 @@ class Patch(Patches):
         if runs_ahead and not is_last:
             tiles = (*(x for x in ROW_TILES if 3 * facts["output_w"] > 4 * x[1]), *tiles)
         elif runs_ahead and facts["groups"] > 1:
-            tiles = ((4, 16), *tiles)
+            # Wider groups are bound by their products, and so mind the empty half of a tile.
+            is_wasteful = facts["output_w"] % 16 == 8 and n > ATOM_SIDE
+            tiles = tiles if is_wasteful else ((4, 16), *tiles)
         for filters, tile in itertools.product(_block_filters(problem), tiles):
             vector = math.gcd(filters, facts["filters"], widest_store(problem))
             blocks = facts["output_items"] // (max(math.prod(tile), 128) * filters)
