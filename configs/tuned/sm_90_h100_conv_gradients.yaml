@@ -243,23 +243,6 @@ problems:
     groups: 1
     kernels:
       - {algorithm: hopper, blocks: 1, consumers: 2, multicast: 1, open_tiles: 2, reuse: 1, row_axis: 2, split_k: 1, stages: 5, tile: 192x128, vector: 8, weights: copied, specialize: window, measured: {time_us: 127.45, floor_us: 35.685, spread: 0.005}}  # 464 TFLOP/s
-  - id: resnet_28_fp32_data
-    op: conv_bwd_data
-    dtype: fp32
-    layout: nhwc
-    batch: 64
-    channels: 128
-    size: 28x28
-    filters: 128
-    window: 3x3
-    stride: 1x1
-    dilation: 1x1
-    pad_left: 1x1
-    pad_right: 1x1
-    groups: 1
-    kernels:
-      - {algorithm: implicit, block_tile: 64x64x32, split_k: 1, stages: 2, sum_bits: 64, vector: 4, wave_tile: 32x32, specialize: shape, measured: {time_us: 253.22, floor_us: 18.845, spread: 0.004}}  # 58.4 TFLOP/s
-      - {algorithm: implicit, assume: whole, block_tile: 128x128x16, split_k: 1, stages: 3, sum_bits: 32, vector: 4, wave_tile: 64x32, specialize: window, measured: {time_us: 358.68, floor_us: 18.845, spread: 0.001}}  # 41.3 TFLOP/s
   - id: whisper_1d_data
     op: conv_bwd_data
     dtype: fp16

@@ -258,7 +258,7 @@ problems:
     pad_right: 1x1
     groups: 1
     kernels:
-      - {algorithm: implicit, block_tile: 64x64x32, fragment_sets: 2, split_k: 1, stages: 3, sum_bits: 64, vector: 4, wave_tile: 32x32, specialize: shape, measured: {time_us: 243.47, floor_us: 13.67}}
+      - {algorithm: winograd_mma, block_tile: 32x32x16, sum_bits: 64, vector: 2, waves: 8, specialize: shape, measured: {time_us: 183.19, floor_us: 13.92}}
   - id: whisper_1d
     op: conv
     dtype: fp16
@@ -360,3 +360,19 @@ problems:
     groups: 144
     kernels:
       - {algorithm: depthwise, block: 128, repeat: 1, tile: 7x4, vector: 2, specialize: shape, measured: {time_us: 63.56, floor_us: 55.14}}
+  - id: resnet_28_fp32_data
+    op: conv_bwd_data
+    dtype: fp32
+    layout: nhwc
+    batch: 64
+    channels: 128
+    size: 28x28
+    filters: 128
+    window: 3x3
+    stride: 1x1
+    dilation: 1x1
+    pad_left: 1x1
+    pad_right: 1x1
+    groups: 1
+    kernels:
+      - {algorithm: winograd_mma, block_tile: 32x32x16, sum_bits: 64, vector: 2, waves: 8, specialize: shape, measured: {time_us: 189.53, floor_us: 13.92}}
