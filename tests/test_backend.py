@@ -302,3 +302,19 @@ def test_several_streams():
             results.append(ours(x * 2))
     torch.cuda.synchronize()
     torch.testing.assert_close(results, [model(x * 2) for x in inputs], rtol=1e-3, atol=1e-4)
+
+
+def test_two_branches_whose_biases_have_one_gradient_in_fp16():
+    class Block(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.branches = nn.ModuleList(
+                nn.Sequential(nn.Conv2d(16, 32, x, 2, x // 2, bias=False), nn.BatchNorm2d(32))
+                for x in (1, 3)
+            )
+
+        def forward(self, x):
+            return (self.branches[0](x) + self.branches[1](x)).relu()
+
+    model, x = Block().eval().half(), images("cpu").half()
+    torch.testing.assert_close(step(compiled(model), x), step(model, x), rtol=0.05, atol=0.3)

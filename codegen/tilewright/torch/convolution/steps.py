@@ -104,6 +104,9 @@ def gradients(
         rule, number = _RULES[step], number - len(own)
         if rule.of_tensor and wanted[number]:
             whole, form = rule.of_tensor(dy, x, *own), forms[number]
+            if whole.is_cpu and step not in ("add", "mul"):
+                # Inductor's C++ does not compile if two steps have the same sum in 16 bits.
+                whole = whole.float()
             summed = whole.sum_to_size(_spread(step, form.shape, after_filters))
             found[number] = summed.reshape(form.shape).to(form.dtype)
         dy = rule.backward(dy, x, *own)
