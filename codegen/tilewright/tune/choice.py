@@ -60,7 +60,7 @@ _first_sizes: dict[tuple[object, ...], Problem] = {}
 def _has_varying_sizes(problem: Problem) -> bool:
     """Whether this process first met the layer with other sizes. More would each cost a compile."""
     layer = tuple(x for x in problem.settings.items() if x[0] not in _VARYING_KEYS)
-    return _first_sizes.setdefault(layer, problem) != problem
+    return problem.op == "conv" and _first_sizes.setdefault(layer, problem) != problem
 
 
 @functools.cache
