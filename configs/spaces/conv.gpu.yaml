@@ -1,7 +1,8 @@
 op: conv
 kernels:
-  - {algorithm: depthwise, specialize: [window, shape]}
+  - {algorithm: depthwise, specialize: window}
   - {algorithm: depthwise_wide, specialize: [window, shape]}
+  - {algorithm: depthwise, specialize: shape}
   - {algorithm: depthwise, specialize: shape, vector: [4, 2, 1], repeat: [1, 4, 7],
      tile: [8, 2x2, 4x4, 7x4, 1x2x2, 2x2x4]}
   - {algorithm: depthwise_wide, specialize: shape, block: 128, vector: [2, 1], slice: [16, 8],
