@@ -97,7 +97,7 @@ def run(*command, status=0, **environment):
         check=False,
     )
     assert done.returncode == status, done.stdout + done.stderr
-    assert "Traceback" not in done.stderr
+    assert "Traceback" not in done.stderr, done.stderr
     return done
 
 

@@ -1,4 +1,4 @@
-"""Kernels run wherever a program calls them: on small stacks, and in the children of a fork."""
+"""Kernels run wherever a program calls them: on small stacks, after a fork, and at its end."""
 
 import itertools
 import sys
@@ -114,6 +114,32 @@ while not os.path.exists("compiling"):
 assert in_child(is_right)
 """
     run_python(script, CC=str(slow))
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "threading.Thread(target=lambda: threading.main_thread().join() or answer()).start()",
+        "atexit.register(answer)",
+        "atexit.register(answer); assert is_right()",
+    ],
+    ids=["thread-that-outlives-main", "exit-handler", "exit-handler-with-an-earlier-plan"],
+)
+def test_calls_after_the_main_thread_has_returned(script):
+    start = """
+import atexit, threading
+import numpy as np
+
+def is_right():
+    import tilewright
+    x = np.arange(64, dtype=np.float32).reshape(1, 1, 8, 8)
+    return np.array_equal(tilewright.pool(x, mode="max", window=2), x[..., 1::2, 1::2])
+
+def answer():
+    print(is_right())
+"""
+    done = run(sys.executable, write(start + script, "user.py"), MALLOC_PERTURB_="165")
+    assert done.stdout == "True\n"
 
 
 @pytest.mark.long

@@ -4,11 +4,15 @@ A thread that compiles, chooses or tunes holds locks, pipes and the store. The c
 would inherit them without the thread that gives them up, so the fork waits for that thread.
 """
 
-import concurrent.futures.thread  # noqa: F401 (see the end)
 import contextlib
+import logging  # noqa: F401 (see the end)
 import os
 import threading
 from collections.abc import Iterator
+
+# Only a program whose main thread has returned cannot import it, or use it.
+with contextlib.suppress(RuntimeError):
+    import concurrent.futures.thread  # noqa: F401
 
 _change = threading.Condition()
 _busy: list[int] = []  # A thread is here once for each section that it is in.

@@ -1,19 +1,22 @@
 """Programs, and threads that run them, which stop at once when their results are not wanted."""
 
 import contextlib
+import functools
 import os
 import signal
 import subprocess
 import threading
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import Future, wait
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, Self, TypeVar
 
 from tilewright.errors import MachineError
 
 _In = TypeVar("_In")
 _Out = TypeVar("_Out")
+_INTERRUPTED = "the work was interrupted"
 
 
 class _Thread(threading.local):
@@ -24,30 +27,76 @@ _thread = _Thread()
 _running: dict[subprocess.Popen[str], tuple["Pool", ...]] = {}
 
 
-class Pool(ThreadPoolExecutor):
-    """Leaving its `with`, as Ctrl-C does, cancels what is not done."""
+class Pool:
+    """Leaving its `with`, as Ctrl-C does, cancels what is not done.
+
+    A ThreadPoolExecutor would refuse all work once the main thread has returned, though a server's
+    other threads go on from there. These threads end when nothing waits for them.
+    """
 
     def __init__(self, threads: int) -> None:
-        super().__init__(threads, initializer=self._adopt, initargs=(_thread.pools,))
         self.is_cancelled = False
+        self._most_threads = threads
+        self._pools = (self, *_thread.pools)
+        self._change = threading.Condition()
+        self._waiting: deque[tuple[Future[Any], Callable[[], object]]] = deque()
+        self._threads: set[threading.Thread] = set()
 
-    def _adopt(self, outer: tuple["Pool", ...]) -> None:
-        _thread.pools = (self, *outer)
+    def submit(self, work: Callable[..., _Out], *arguments: object) -> Future[_Out]:
+        future: Future[_Out] = Future()
+        with self._change:
+            if self.is_cancelled:
+                raise MachineError(_INTERRUPTED)
+            self._waiting.append((future, functools.partial(work, *arguments)))
+            if len(self._threads) < self._most_threads:
+                thread = threading.Thread(target=self._serve)
+                thread.start()
+                self._threads.add(thread)
+        return future
 
-    def map(self, work: Callable[[_In], _Out], items: Iterable[_In]) -> Iterator[_Out]:  # type: ignore[override]
+    def map(self, work: Callable[[_In], _Out], items: Iterable[_In]) -> Iterator[_Out]:
         return map(_result_of, [self.submit(work, each) for each in items])
+
+    def _serve(self) -> None:
+        _thread.pools = self._pools
+        while True:
+            with self._change:
+                if not self._waiting:
+                    self._threads.discard(threading.current_thread())
+                    self._change.notify_all()
+                    return
+                future, work = self._waiting.popleft()
+            _fulfil(future, work)
 
     def cancel(self) -> None:
         """From any thread. Kills the programs of its threads and their pools, and takes no more."""
-        self.is_cancelled = True
-        self.shutdown(wait=False, cancel_futures=True)
+        with self._change:
+            self.is_cancelled = True
+            for future, _ in self._waiting:
+                future.cancel()
         for process, pools in _running.copy().items():
             if self in pools:
                 _kill(process)
 
-    def __exit__(self, *_: object) -> None:
+    def close(self) -> None:
+        """Cancels, and waits for the work that is under way."""
         self.cancel()
-        self.shutdown()
+        with self._change:
+            self._change.wait_for(lambda: not self._threads)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def _fulfil(future: Future[_Out], work: Callable[[], _Out]) -> None:
+    if future.set_running_or_notify_cancel():
+        try:
+            future.set_result(work())
+        except BaseException as error:
+            future.set_exception(error)
 
 
 def _result_of(future: Future[_Out]) -> _Out:
@@ -65,7 +114,7 @@ def _kill(process: subprocess.Popen[str]) -> None:
 
 def raise_if_cancelled() -> None:
     if any(pool.is_cancelled for pool in _thread.pools):
-        raise MachineError("the work was interrupted")
+        raise MachineError(_INTERRUPTED)
 
 
 def run_program(command: Sequence[str | Path], environment: Mapping[str, str]) -> tuple[int, str]:

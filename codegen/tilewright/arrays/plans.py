@@ -67,7 +67,8 @@ class Plan:
         handle = ctypes.byref(self.handle)
         if status := self.runtime.tw_plan_with_kernel(problem.task, loaded, handle):
             raise self.error(status)
-        weakref.finalize(self, self.runtime.tw_plan_destroy, self.handle)
+        # Exit handlers and daemon threads may still run it.
+        weakref.finalize(self, self.runtime.tw_plan_destroy, self.handle).atexit = False
         self.workspace_bytes = int(self.runtime.tw_plan_workspace_bytes(self.handle))
 
     def error(self, status: int) -> Exception:

@@ -98,8 +98,7 @@ class ModuleBuilder:
         error: BaseException | None,
         traceback: TracebackType | None,
     ) -> None:
-        self.cancel()
-        self._pool.shutdown()
+        self._pool.close()
 
     def cancel(self) -> None:
         """Drops what is not compiled yet, and takes no more."""

@@ -8,7 +8,7 @@ import threading
 import time
 from collections import Counter, deque
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import Executor, as_completed
+from concurrent.futures import as_completed
 from typing import cast
 
 from tilewright.compiler.render import Header
@@ -49,7 +49,7 @@ class _Group:
         self,
         runners: list[Runner],
         results: RunResults,
-        threads: Executor,
+        threads: Pool,
         progress: Callable[[str], None],
     ) -> None:
         self._runners = runners
