@@ -24,7 +24,7 @@ SHARES = {"conv": 1 / 3, "gemm": 1 / 5, "reduce": 1 / 4}
 # These run the forward kernels, for the most part.
 SHARES |= {"conv_bwd_data": 1 / 12, "conv_transpose": 1 / 24, "conv_bwd_weight": 1 / 8}
 PHASED = ("generic", "depthwise", "depthwise_wide", "patch", "blocked", "channelwise", "winograd")
-PHASED += ("planes", "planewise", "winograd_mma")
+PHASED += ("planes", "planewise", "lines", "winograd_mma")
 
 
 def distinct_algorithms(target):

@@ -4,8 +4,11 @@ import numpy as np
 import pytest
 
 import tilewright
+from support import runnable
 from tilewright.config.shipped import shipped_candidates
+from tilewright.draw.check import check_kernels
 from tilewright.ops.problem import Problem
+from tilewright.results.records import Outcome
 from tilewright.targets import Target
 
 CONV = "op=conv dtype=fp32 layout=nhwc batch=2 channels=24 filters=40 size=13x14 window=3 pad=1"
@@ -20,7 +23,11 @@ GEMM = "op=gemm dtype=fp32 layout=rc m=5 n=37 k=2100"
         (f"{CONV} size=33x33 dilation=6 pad=6", "winograd"),
         (f"{CONV} dilation=12 pad=12", "blocked"),
         (f"{CONV} batch=1 size=7x7", "blocked"),
-        (f"{CONV} channels=3", "blocked"),
+        (f"{CONV} channels=3", "lines"),
+        (f"{CONV} channels=3 size=7x7", "blocked"),
+        (f"{CONV} groups=4", "blocked"),
+        (f"{CONV} groups=6 filters=24", "channelwise"),
+        (f"{CONV} groups=6 filters=24 layout=nchw", "planes"),
         (f"{CONV} stride=2", "blocked"),
         (f"{CONV} layout=nchw stride=2", "planes"),
         (f"{CONV} layout=nchw window=1 pad=0", "planes"),
@@ -59,3 +66,24 @@ def test_an_extreme_input_reaches_only_its_own_windows(odd):
 def test_dots_over_several_steps_with_ragged_ends():
     a, b = integers(0, 5, 2100), integers(1, 37, 2100)
     np.testing.assert_array_equal(tilewright.gemm(a, b.T), a @ b.T)
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(
+    "keys",
+    [
+        "layout=nchw",  # Rows of patches at both edges and between, in runs of each plane.
+        "layout=nchw size=6x3",  # Too narrow for such a run.
+        "layout=nchw size=13x13 pad=2 dtype=bf16",
+        "groups=24 filters=24 window=7x1 pad=3x0 stride=2x1",  # Tiles go down the columns.
+        "groups=5 channels=20 filters=20 window=5x2 layout=nhwc weight_layout=nchw",
+        "channels=3 size=9x801 stride=2 epilogue=bias,add,relu",  # Rows of several jobs.
+        "channels=2 size=30x40 dilation=3 pad=7 layout=nchw output_layout=nhwc",
+        "channels=600 filters=136 window=1 pad=0 size=45x45 bias=true",  # Steps, and a half panel.
+    ],
+)
+def test_default_kernel_on_a_path_that_few_random_problems_take(keys):
+    target = runnable("cpu")
+    kernel = next(shipped_candidates(Problem.parse(f"{CONV} {keys}"), target))
+    (verdict,) = check_kernels([kernel], target)
+    assert verdict.outcome == Outcome.OK, str(verdict)

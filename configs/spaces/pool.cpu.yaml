@@ -1,6 +1,8 @@
 # What is tried on the CPU for a pooling problem that names no kernels. See pool.gpu.yaml.
 op: pool
 kernels:
+  - {algorithm: separable, specialize: [window, shape]}
+  - {algorithm: columns, specialize: [window, shape]}
   - {algorithm: lines, specialize: [window, shape]}
   - {algorithm: gather, specialize: [window, shape]}
   - {algorithm: planewise, specialize: [window, shape]}

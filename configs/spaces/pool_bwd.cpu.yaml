@@ -1,6 +1,7 @@
 # What is tried on the CPU for a backward problem that names no kernels. See pool.gpu.yaml.
 op: pool_bwd
 kernels:
+  - {algorithm: scatter, specialize: [window, shape]}
   - {algorithm: gather, specialize: [window, shape]}
   - {algorithm: gather, registers: [4, 8], specialize: shape}
   - {algorithm: shares, specialize: [window, shape]}

@@ -32,6 +32,12 @@ KNOBS: dict[str, Choices] = {
     "blocked": {
         "block_tile": [(12, 16, 7), (12, 32, 20), (24, 32, 64), (48, 64, 256)],
         "register_tile": [(1, 16), (3, 4), (4, 8), (6, 16), (2, 32)],
+        "panels": [1, 1, 2, 3, 4],
+    },
+    "lines": {
+        "block_tile": [(12, 16), (24, 32), (384, 128)],
+        "register_tile": [(1, 16), (3, 4), (4, 8), (6, 16), (2, 32)],
+        "rows": [1, 3, 16],
     },
     "winograd": {
         "block_tile": [(12, 16, 16), (12, 32, 8), (24, 64, 32)],
@@ -134,6 +140,8 @@ def _draw_forward(rng: Random, algorithm: type[Kernel]) -> tuple[Settings, Choic
     if algorithm.algorithm in ("channelwise", "direct"):
         counts = dict.fromkeys(("groups", "channels", "filters"), rng.choice([1, 5, 16, 21, 40]))
         counts["filters"] *= rng.choice([1, 1, 1, 2])
+        if algorithm.algorithm == "channelwise" and rng.random() < 0.5:
+            counts["channels"] = counts["filters"] = counts["groups"] * rng.choice([2, 4, 8])
         return draw_settings(rng) | counts, KNOBS[algorithm.algorithm]
     if algorithm.algorithm in ("planes", "planewise"):
         settings = _with_channels_first(draw_settings(rng))

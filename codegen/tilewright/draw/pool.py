@@ -4,7 +4,8 @@ from random import Random
 
 from tilewright.draw.choices import Choices, Settings
 from tilewright.ops.kernel import Kernel, Tile
-from tilewright.ops.pool.lines import ByRows
+from tilewright.ops.pool.bundles import ByBundles
+from tilewright.ops.pool.lines import ByRows, OnTheCpu
 
 KNOBS = {
     "block": [32, 64, 128, 256],
@@ -109,6 +110,10 @@ def draw(rng: Random, algorithm: type[Kernel]) -> tuple[Settings, Choices]:
     choices: Choices = {name: [tile] if kind == Tile else KNOBS[name] for name, kind in knobs}
     if issubclass(algorithm, ByRows):  # Its block counts rows, and its vectors run along them.
         choices["block"], tile = [1, 2, 5, 40], (*tile[:-1], rng.choice([1, 8, 16]))
+    if issubclass(algorithm, ByBundles):
+        choices["tile"] = [((2048,), (48, 64), (12, 16, 24))[len(tile) - 1]]
+    if issubclass(algorithm, ByBundles) or algorithm.algorithm == "columns":
+        choices["block"] = [1, 1, 3]
     if algorithm.algorithm == "row":
         choices["vector"] = [1, 2, 2, 4, 4, 4, 8, 8, 8, 16]
         tile = (*(min(x, 5 - len(tile)) for x in tile[:-1]), rng.choice([1, 2, 4, 8]))
@@ -122,11 +127,11 @@ def draw(rng: Random, algorithm: type[Kernel]) -> tuple[Settings, Choices]:
         make_windows_large(rng, settings)
     if algorithm.algorithm == "sliding" and "window" in settings:
         make_windows_wide(rng, settings)
-    if algorithm.algorithm == "lines" and rng.random() < 0.2:
+    if algorithm.algorithm in ("lines", "columns", "separable") and rng.random() < 0.2:
         make_windows_large(rng, settings)
-    elif issubclass(algorithm, ByRows) and "window" in settings and rng.random() < 0.5:
+    elif issubclass(algorithm, OnTheCpu) and "window" in settings and rng.random() < 0.5:
         make_windows_overlap(rng, settings)
-    if algorithm.algorithm == "gather":
+    if algorithm.algorithm in ("gather", "columns", "separable", "scatter"):
         settings["channels"] = rng.choice([16, 19, 24, 67])
     if algorithm.algorithm.startswith("global"):
         make_global(rng, settings)

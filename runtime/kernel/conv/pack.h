@@ -57,32 +57,15 @@ TW_DEVICE void tw_pack_run(int dtype, float *to, const void *from, int64_t pitch
     }
 }
 
-typedef float tw_quad __attribute__((vector_size(16)));
-
-TW_DEVICE tw_quad tw_quad_load(int dtype, const void *base, int64_t offset)
+/* Turns a register's worth of rows of four, `from_pitch` apart, into four lines, `to_pitch` apart.
+ */
+TW_DEVICE void tw_pack_transposed(int dtype, float *to, int64_t to_pitch, const void *from,
+                                  int64_t from_pitch)
 {
-    const tw_real lanes = tw_vec_load(TW_FORMAT(dtype, 4), tw_element_at(dtype, base, offset));
-    tw_quad quad;
-    memcpy(&quad, dtype == TW_FP32 ? tw_element_at(dtype, base, offset) : &lanes, sizeof quad);
-    return quad;
-}
-
-/* Turns four rows of four, `filter_pitch` apart, into four columns, `width` apart. */
-TW_DEVICE void tw_pack_transposed(int dtype, float *to, int64_t width, const void *from,
-                                  int64_t filter_pitch)
-{
-    const tw_quad a = tw_quad_load(dtype, from, 0), b = tw_quad_load(dtype, from, filter_pitch);
-    const tw_quad c = tw_quad_load(dtype, from, 2 * filter_pitch);
-    const tw_quad d = tw_quad_load(dtype, from, 3 * filter_pitch);
-    const tw_quad ab[] = {{a[0], b[0], a[1], b[1]}, {a[2], b[2], a[3], b[3]}};
-    const tw_quad cd[] = {{c[0], d[0], c[1], d[1]}, {c[2], d[2], c[3], d[3]}};
-    TW_UNROLL
-    for (int half = 0; half < 2; ++half, to += 2 * width) {
-        const tw_quad even = {ab[half][0], ab[half][1], cd[half][0], cd[half][1]};
-        const tw_quad odd = {ab[half][2], ab[half][3], cd[half][2], cd[half][3]};
-        memcpy(to, &even, sizeof even);
-        memcpy(to + width, &odd, sizeof odd);
-    }
+    tw_real columns[4];
+    tw_load_columns(dtype, from, from_pitch, columns);
+    TW_EACH (i, 4)
+        memcpy(to + i * to_pitch, &columns[i], sizeof *columns);
 }
 
 /* The offset of the input's last element. */
@@ -102,11 +85,15 @@ TW_DEVICE void tw_pack_columns(const tw_product_args *args, int group, int first
     const int dtype = args->dtype;
     const int64_t apart = args->image.channel_pitch;
     const int64_t origin = tw_input_origin(args, group) + first_k * apart + first_row;
-    const int turned_depth = depth / 4 * 4, turned_count = count / 4 * 4;
-    for (int k = 0; k < turned_depth; k += 4)
+    const int turned_depth = depth / TW_SIMD_LANES * TW_SIMD_LANES, turned_count = count / 4 * 4;
+    for (int k = 0; k < turned_depth; k += TW_SIMD_LANES)
         for (int i = 0; i < turned_count; i += 4) {
             const int64_t corner = origin + k * apart + i;
-            TW_PREFETCH(tw_element_at(dtype, args->input, corner + (8 + i / 4 % 4) * apart), 0);
+            /* Four turns share a cache line, and so the fetching of the next rows. */
+            TW_EACH (r, TW_SIMD_LANES / 4)
+                TW_PREFETCH(tw_element_at(dtype, args->input,
+                                          corner + (2 * TW_SIMD_LANES + 4 * r + i / 4 % 4) * apart),
+                            0);
             tw_pack_transposed(dtype, rows + i * pitch + k, pitch,
                                tw_element_at(dtype, args->input, corner), apart);
         }
@@ -205,12 +192,13 @@ typedef struct tw_windows {
 enum { TW_SHORTEST_SEGMENT = 8 };
 #define TW_MOST_SEGMENTS(depth) ((depth) / TW_SHORTEST_SEGMENT + 2)
 
-/* For fp32. Pixels that lie further apart would crowd into a few sets of the cache. */
-TW_DEVICE bool tw_suits_reading_in_place(const tw_product_args *args)
+/* For fp32. If a whole block of pixels must stay in the cache, and they lie far apart, they would
+ * crowd into a few of its sets. */
+TW_DEVICE bool tw_suits_reading_in_place(const tw_product_args *args, bool keeps_block)
 {
     const tw_image *image = &args->image;
     return image->channel_pitch == 1 && args->group_channels >= TW_SHORTEST_SEGMENT &&
-           (int64_t)image->w.pitch * image->w.stride <= 512;
+           (!keeps_block || (int64_t)image->w.pitch * image->w.stride <= 512);
 }
 
 /* In place of packing. Padding starts at `zeros`, but where a whole tile of `height` pixels has
@@ -248,6 +236,15 @@ TW_DEVICE void tw_find_windows(const tw_product_args *args, int group, int first
     }
 }
 
+/* Brings near the window of one pixel of the tile from `first` on, if it is read in place. */
+TW_DEVICE void tw_prefetch_window(const tw_windows *windows, int first, int pixel, int height)
+{
+    const float *const *starts = windows->starts + first * windows->count + pixel;
+    for (int s = 0; s < windows->count; ++s, starts += height)
+        for (int k = 0; *starts && k < windows->segments[s].length; k += 64 / (int)sizeof(float))
+            TW_PREFETCH_LATER(*starts + k);
+}
+
 /* For each of `depth` terms, `width` filters, of which those from `count` on are zero. Returns
  * where they are. */
 TW_DEVICE const float *tw_pack_weights(const tw_product_args *args, int group, int first_filter,
@@ -262,8 +259,9 @@ TW_DEVICE const float *tw_pack_weights(const tw_product_args *args, int group, i
         memset(panel, 0, (size_t)(depth * width) * sizeof *panel);
 
     const bool lie_along_k = args->weight_channel_pitch == 1;
-    const int turned_depth = lie_along_k ? depth / 4 * 4 : 0, turned_count = count / 4 * 4;
-    for (int f = 0; f < turned_count; f += 4)
+    const int turned_depth = lie_along_k ? depth / 4 * 4 : 0;
+    const int turned_count = count / TW_SIMD_LANES * TW_SIMD_LANES;
+    for (int f = 0; f < turned_count; f += TW_SIMD_LANES)
         for (int k = 0; k < turned_depth; k += 4)
             tw_pack_transposed(dtype, panel + k * width + f, width,
                                tw_element_at(dtype, filters, f * filter_pitch + first_k + k),
@@ -283,6 +281,15 @@ TW_DEVICE const float *tw_pack_weights(const tw_product_args *args, int group, i
     return panel;
 }
 
+/* For packing a filter's weights in the order of memory, as if it had one tap. */
+TW_DEVICE tw_product_args tw_with_terms_in_order(const tw_product_args *args)
+{
+    tw_product_args matrix = *args;
+    matrix.weight_channel_pitch = 1;
+    matrix.image.by_channels = tw_divisor_of(1 << 30);
+    return matrix;
+}
+
 /* Brings near what tw_pack_weights will read of one filter, if that exists and lies in one run. */
 TW_DEVICE void tw_prefetch_filter(const tw_product_args *args, int group, int filter, int first_k,
                                   int depth)
@@ -299,6 +306,35 @@ TW_DEVICE void tw_prefetch_output(const tw_sink *sink, int row, int column)
 {
     const int64_t offset = tw_run_at(sink, row, column, 1).offset;
     TW_PREFETCH(tw_element_at(sink->epilogue.dtype, sink->base, offset), 1);
+}
+
+/* Likewise for a tile of `rows` by `columns` with channels last, some tiles after the one from
+ * `row` on. */
+TW_DEVICE void tw_prefetch_outputs(const tw_sink *sink, int row, int rows, int column, int columns)
+{
+    enum { TILES_AHEAD = 4 };
+    const int first = row + TILES_AHEAD * rows, line = 64 / TW_BYTES_OF(sink->epilogue.dtype);
+    if (tw_map_has(sink->rows, first + rows - 1))
+        TW_EACH (r, rows)
+            TW_EACH (c, tw_ceil_div(columns, line))
+                tw_prefetch_output(sink, first + r, column + c * line);
+}
+
+/* Finishes and stores the sums of a row, for the columns from `first` to `end`. */
+TW_DEVICE void tw_store_row(const tw_sink *sink, int row, int first, int end, const tw_real *sums)
+{
+    int column = first;
+    for (; column + TW_SIMD_LANES <= end; column += TW_SIMD_LANES) {
+        tw_real own = sums[column / TW_SIMD_LANES];
+        tw_run run = tw_run_at(sink, row, column, TW_SIMD_LANES);
+        run.count = TW_SIMD_LANES; /* As a constant, it takes the tests out of the loop. */
+        tw_apply(&sink->epilogue, run, &own);
+        tw_run_store(sink->epilogue.dtype, sink->base, run, &own);
+    }
+    if (column < end) {
+        tw_real own = sums[column / TW_SIMD_LANES];
+        tw_sink_store(sink, row, column, TW_SIMD_LANES, &own);
+    }
 }
 
 /* Like tw_pack_weights, for the weights of a phase, which tw_turn_into_panels has put in order. */

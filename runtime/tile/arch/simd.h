@@ -345,6 +345,13 @@ TW_DEVICE tw_real tw_part_load(tw_format format, const void *from, int pitch, in
     if (pitch == 0)
         return (tw_real)tw_splat_int(
             ((tw_int)tw_vec_load(TW_FORMAT(tw_format_dtype(format), 1), from))[0]);
+#if TW_SIMD_LANES == 16
+    if (pitch == 1 && tw_format_dtype(format) == TW_FP32)
+        return _mm512_maskz_loadu_ps((__mmask16)((1U << tw_max(count, 0)) - 1U), from);
+#elif TW_SIMD_LANES == 8
+    if (pitch == 1 && tw_format_dtype(format) == TW_FP32)
+        return _mm256_maskload_ps(from, (__m256i)(tw_lane_numbers(0) < count));
+#endif
     return tw_simd_gather(tw_format_dtype(format), from, pitch, count);
 }
 
@@ -364,6 +371,12 @@ TW_DEVICE void tw_vec_store_n(tw_format format, void *to, int pitch, int count, 
         const size_t piece = (size_t)TW_SIMD_LANES >> (halvings + 1);
         if (pitch == 1 && count > 0 && (size_t)count & piece)
             memcpy((char *)to + lane * size, bytes + lane * size, piece * size), lane += piece;
+    }
+    if (pitch != 1 && count >= lanes) {
+        TW_EACH_LANE (each, format)
+            memcpy((char *)to + (size_t)each * (size_t)pitch * size, bytes + (size_t)each * size,
+                   size);
+        return;
     }
     for (; pitch != 1 && lane < (size_t)tw_min(count, lanes); ++lane)
         memcpy((char *)to + lane * (size_t)pitch * size, bytes + lane * size, size);

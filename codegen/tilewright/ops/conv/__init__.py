@@ -3,7 +3,8 @@
 import functools
 
 from tilewright.ops.conv.base import Generic
-from tilewright.ops.conv.cpu import Blocked, BlockedWeights, Channelwise
+from tilewright.ops.conv.channelwise import Channelwise
+from tilewright.ops.conv.cpu import Blocked, BlockedWeights
 from tilewright.ops.conv.depthwise import Depthwise
 from tilewright.ops.conv.depthwise_weights import DepthwiseWeights
 from tilewright.ops.conv.depthwise_wide import DepthwiseWide
@@ -12,6 +13,7 @@ from tilewright.ops.conv.dots import Dots
 from tilewright.ops.conv.hopper import Hopper
 from tilewright.ops.conv.hopper_gradients import HopperTransposed, HopperWeights
 from tilewright.ops.conv.implicit import Implicit
+from tilewright.ops.conv.lines import Lines
 from tilewright.ops.conv.overlap import Overlap
 from tilewright.ops.conv.patch import Patch
 from tilewright.ops.conv.patch_weights import PatchWeights
@@ -38,7 +40,7 @@ def _operator(op: str, *algorithms: type[Kernel], spaces: tuple[str, ...] = ()) 
 
 
 _FOR_FEW_CHANNELS = (Depthwise, DepthwiseWide, Patch)
-_ON_THE_CPU = (Blocked, Channelwise, Winograd, Planes, Planewise)
+_ON_THE_CPU = (Blocked, Channelwise, Winograd, Planes, Planewise, Lines)
 _TRANSPOSED = (
     Implicit,
     HopperTransposed,

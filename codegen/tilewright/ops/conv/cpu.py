@@ -1,4 +1,4 @@
-"""What the CPU's products share; `blocked`, for any of them; and `channelwise`, for depthwise."""
+"""What the CPU's products share, and `blocked`, for any of them."""
 
 import math
 from collections.abc import Iterator
@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from tilewright.limits import LIMITS
 from tilewright.ops.constants import constant
 from tilewright.ops.conv.base import ConvKernel
-from tilewright.ops.conv.product import weights_lie_along_terms
-from tilewright.ops.kernel import Knob, Specialization, Tile, advice, knob, rule, times
+from tilewright.ops.conv.product import ChannelsLast, weights_lie_along_terms
+from tilewright.ops.kernel import Knob, Tile, advice, knob, rule, times
 from tilewright.ops.problem import Problem
 from tilewright.targets import Target
 
@@ -17,7 +17,6 @@ MOST_STACK_BYTES = 2**20
 ENOUGH_JOBS = 32  # To keep the cores of a large processor busy.
 SHORTEST_SHARE = 1024  # Of a sum. With fewer terms, adding up the shares costs too much.
 MOST_SPLITS = 256
-LONGEST_SPAN = LIMITS["LONGEST_UNROLL"]
 
 
 def lanes_of(target: Target) -> int:
@@ -42,6 +41,14 @@ def full_register_tile(problem: Problem, target: Target) -> tuple[int, int]:
     if problem.facts["n"] <= lanes:
         return 12, lanes
     return 12 if registers_of(target) == 32 else 6, 2 * lanes
+
+
+def least_wasteful_register_tile(problem: Problem, target: Target) -> tuple[int, int]:
+    """Three registers of filters in place of two, where a third of them would stay empty."""
+    lanes = lanes_of(target)
+    if math.ceil(problem.facts["n"] / lanes) == 3:
+        return registers_of(target) // 4, 3 * lanes
+    return full_register_tile(problem, target)
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,12 +107,19 @@ class RegisterBlocked(CpuTiled):
         yield from misfit_of_sums(pixels, filters, "filters", target)
 
 
+def _may_read_in_place(problem: Problem) -> bool:
+    """Whether its windows need no widening or gathering, and so may need no packing."""
+    is_plain = problem.settings["dtype"] == "fp32" and ChannelsLast.of(problem).input
+    return is_plain and problem.op != "conv_bwd_weight"
+
+
 @dataclass(frozen=True, eq=False)
 class Blocked(RegisterBlocked):
     algorithm = "blocked"
 
     block_tile: Tile = knob("The pixels and filters of a core's job, and the terms of a step.")
     register_tile: Tile = knob("The pixels and filters whose sums are in registers at a time.")
+    panels: int = knob("Register tiles of filters that are packed at a time.", absent=1)
 
     @classmethod
     def guesses(cls, problem: Problem, target: Target) -> Iterator[dict[str, Knob]]:
@@ -113,6 +127,12 @@ class Blocked(RegisterBlocked):
         m, n, lanes = problem.facts["m"], problem.facts["n"], lanes_of(target)
         most, filters = full_register_tile(problem, target)
         rows = next((each for each in (most, 6) if each < 2 * m), 3)
+        # Windows that need no packing are best read once, while the next are on their way.
+        sweeps = (
+            m > 48
+            and _may_read_in_place(problem)
+            and (problem.op != "gemm" or weights_lie_along_terms(problem))
+        )
         if m <= 2:  # Only the weights' way from memory counts, so they are read in long runs.
             runs = (64, 1024) if weights_lie_along_terms(problem) else (512, 16)
             rows, block = max(m, 1), (max(m, 1), *runs)
@@ -120,11 +140,17 @@ class Blocked(RegisterBlocked):
             block = (12, 512, 32) if m <= 12 else (48, 512, 64)
         elif n <= lanes:
             block = (96, lanes, 256)
+        elif sweeps and m * n >= 2**19:
+            block = (384, 128, 256)
         elif m * n >= 2**20 and min(m, n, problem.facts["k"]) >= 256:
             block = (288, 256, 192)
         else:  # A small product is cut finer, to leave work for every thread.
             block = (192, 128, 256) if m * n >= 2**18 else (96, 64, 256)
-        yield {"block_tile": block, "register_tile": (rows, filters)}
+        yield {
+            "block_tile": block,
+            "register_tile": (rows, filters),
+            "panels": block[1] // filters if sweeps else 1,
+        }
 
     @property
     def packed_tile(self) -> tuple[int, int]:
@@ -137,9 +163,12 @@ class Blocked(RegisterBlocked):
 
     @constant
     def may_read_in_place(self) -> bool:
-        """Whether its windows need no widening or gathering, and so may need no packing."""
-        is_windowed = not (self.is_gemm or self.is_weight_gradient)
-        return is_windowed and self.dtype == "fp32" and self.channels_last.input
+        return _may_read_in_place(self.problem)
+
+    @constant
+    def stores_by_tiles(self) -> bool:
+        """Otherwise a job stores all its sums at the end."""
+        return self.channels_last.output and not (self.is_weight_gradient or self.merges_phases)
 
     @constant
     def pitch(self) -> int:
@@ -150,13 +179,18 @@ class Blocked(RegisterBlocked):
     def stack_bytes(self) -> int:
         m, n, step = self.block_tile
         windows, length = self.packed_tile
-        floats = windows * self.pitch + m * n + step * self.register_tile[1]
+        floats = windows * self.pitch + m * n + step * self.register_tile[1] * self.panels
         return 4 * floats + 2 * length * LIMITS["SEGMENT_BYTES"]
 
     @rule
     def step_sums_exactly(self, target: Target) -> Iterator[str]:
         if self.dtype == "int8" and self.block_tile[2] > EXACT_INT8_TERMS:
             yield f"a step is {self.block_tile[2]}, but fp32 sums {EXACT_INT8_TERMS} int8 exactly"
+
+    @rule
+    def panels_lie_in_block(self, target: Target) -> Iterator[str]:
+        if self.panels > (most := self.block_tile[1] // self.register_tile[1]):
+            yield f"panels is {self.panels}, but the block's filters make {most}"
 
     @advice
     def tiles_suit_problem(self, target: Target) -> Iterator[str]:
@@ -197,56 +231,3 @@ class BlockedWeights(Blocked):
     def splits_are_few(self, target: Target) -> Iterator[str]:
         if self.split_k > MOST_SPLITS:
             yield f"split_k is {self.split_k}, but the most is {MOST_SPLITS}"
-
-
-@dataclass(frozen=True, eq=False)
-class Channelwise(CpuKernel):
-    algorithm = "channelwise"
-    specializations = (Specialization.WINDOW, Specialization.SHAPE)
-
-    rows: int = knob("Rows of outputs in a core's job.", guess=28)
-    channels: int = knob("Channels in a core's job.", guess=256)
-    pixels: int = knob(
-        "Neighbouring outputs whose sums are in registers at a time.",
-        guess=lambda problem, _: 8 if problem.facts["output_w"] > 4 else 4,
-    )
-
-    @constant
-    def taps(self) -> int:
-        return self.facts["taps"]
-
-    @constant
-    def span(self) -> int:
-        """The input's columns under a tile."""
-        return (self.pixels - 1) * self.axes[-1].stride + self.axes[-1].extent
-
-    @property
-    def stack_bytes(self) -> int:
-        return 4 * self.channels * self.facts["taps"]
-
-    def fixed_facts(self) -> Iterator[str]:
-        yield from super().fixed_facts()
-        yield from ("group_channels", "n")
-
-    @rule
-    def problem_is_depthwise(self, target: Target) -> Iterator[str]:
-        if (self.facts["group_channels"], self.facts["n"]) != (1, 1):
-            yield "it takes one channel and one filter in each group"
-
-    @rule
-    def tile_fits_registers(self, target: Target) -> Iterator[str]:
-        if self.channels % lanes_of(target):
-            yield f"{self.channels} channels do not fill registers of {lanes_of(target)} lanes"
-        if self.pixels > registers_of(target) - 2:
-            yield f"the sums take {self.pixels} of {target}'s {registers_of(target)} registers"
-        if self.span > LONGEST_SPAN:
-            yield f"a tile spans {self.span} columns of the input, but the most is {LONGEST_SPAN}"
-
-    @rule
-    def window_sums_exactly(self, target: Target) -> Iterator[str]:
-        if self.dtype == "int8" and self.facts["taps"] > EXACT_INT8_TERMS:
-            yield f"there are {self.facts['taps']} taps, but fp32 sums {EXACT_INT8_TERMS} exactly"
-
-    @rule
-    def weights_fit_stack(self, target: Target) -> Iterator[str]:
-        yield from self._stack_excess()

@@ -1,4 +1,4 @@
-"""The backward pass. Every algorithm gathers: each element of the result has one writer."""
+"""The backward pass. Each element of the result has one writer."""
 
 import math
 from collections.abc import Iterator

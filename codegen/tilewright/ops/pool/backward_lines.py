@@ -9,7 +9,7 @@ from tilewright.ops.constants import constant
 from tilewright.ops.kernel import Specialization, advice, rule
 from tilewright.ops.pool.backward import Backward
 from tilewright.ops.pool.base import overlap_of
-from tilewright.ops.pool.lines import FIRST_LEVEL_LINE, ByLines, ByRows
+from tilewright.ops.pool.lines import FIRST_LEVEL_LINE, ByLines, OnTheCpu
 from tilewright.ops.problem import Need, Problem, Relation
 from tilewright.targets import Target
 
@@ -18,7 +18,7 @@ WIDEST_SPACING = 4  # Of shares in a register.
 
 
 @dataclass(frozen=True, eq=False)
-class BackwardByRows(Backward, ByRows):
+class BackwardOnTheCpu(Backward, OnTheCpu):
     @advice
     def sums_are_short(self, target: Target) -> Iterator[str]:
         if (overlap := overlap_of(self.problem)) > LIMITS["LONGEST_SUM"]:
@@ -26,7 +26,7 @@ class BackwardByRows(Backward, ByRows):
 
 
 @dataclass(frozen=True, eq=False)
-class BackwardByLines(BackwardByRows, ByLines):
+class BackwardByLines(BackwardOnTheCpu, ByLines):
     @classmethod
     def likely_block(cls, problem: Problem) -> int:
         """Rows that fill a line, or that are alike, are made together if one task has them."""

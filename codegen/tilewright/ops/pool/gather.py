@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from tilewright.ops.kernel import Knob, Specialization, knob, rule
-from tilewright.ops.pool.backward_lines import BackwardByRows
+from tilewright.ops.pool.backward_lines import BackwardOnTheCpu
 from tilewright.ops.pool.lines import ByRows
 from tilewright.ops.problem import Need, Problem, Relation
 from tilewright.targets import Target
@@ -53,7 +53,7 @@ class Gather(ByRows):
 
 
 @dataclass(frozen=True, eq=False)
-class GatherBackward(BackwardByRows, Gather):
+class GatherBackward(BackwardOnTheCpu, Gather):
     likely_registers = 8
 
 

@@ -39,22 +39,12 @@ def _sharing_rows(problem: Problem) -> int:
 
 
 @dataclass(frozen=True, eq=False)
-class ByRows(PoolKernel):
-    """For the CPU, in either direction: a task makes whole rows of the result."""
+class OnTheCpu(PoolKernel):
+    """A task is one core's, and goes over a packed input in whole registers."""
 
     platforms = ("cpu",)
 
-    block: int = knob("Rows that a core takes at a time.")
-
-    @classmethod
-    def likely_block(cls, problem: Problem) -> int:
-        facts, (depth, height, width) = problem.facts, axes_of(problem)
-        is_short = width.size * facts["pixel"] < FIRST_LEVEL_LINE
-        return 16 if is_short and facts["images"] * depth.output * height.output >= 4096 else 1
-
-    @property
-    def threads(self) -> int:
-        return 1
+    block: int = knob("Jobs that a core takes at a time.")
 
     @property
     def needs_dense_input(self) -> bool:
@@ -64,6 +54,23 @@ class ByRows(PoolKernel):
     def vector_is_a_register(self, target: Target) -> Iterator[str]:
         if self.vector != (lanes := target.widest_vector(4)):
             yield f"vector is {self.vector}, but {self.algorithm} fills registers of {lanes}"
+
+
+@dataclass(frozen=True, eq=False)
+class ByRows(OnTheCpu):
+    """In either direction, a task makes whole rows of the result."""
+
+    block: int = knob("Rows that a core takes at a time.")
+
+    @property
+    def threads(self) -> int:
+        return 1
+
+    @classmethod
+    def likely_block(cls, problem: Problem) -> int:
+        facts, (depth, height, width) = problem.facts, axes_of(problem)
+        is_short = width.size * facts["pixel"] < FIRST_LEVEL_LINE
+        return 16 if is_short and facts["images"] * depth.output * height.output >= 4096 else 1
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,92 @@
+"""`channelwise`: the CPU convolves depthwise, or narrow groups, with a channel in each lane."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from tilewright.limits import LIMITS
+from tilewright.ops.axes import Axis
+from tilewright.ops.constants import constant
+from tilewright.ops.conv.cpu import EXACT_INT8_TERMS, CpuKernel, lanes_of, registers_of
+from tilewright.ops.conv.product import ChannelsLast
+from tilewright.ops.kernel import Specialization, knob, rule
+from tilewright.ops.problem import Problem
+from tilewright.targets import Target
+
+LONGEST_SPAN = LIMITS["LONGEST_UNROLL"]
+
+
+@dataclass(frozen=True, eq=False)
+class Channelwise(CpuKernel):
+    algorithm = "channelwise"
+    specializations = (Specialization.WINDOW, Specialization.SHAPE)
+
+    rows: int = knob("Rows of outputs in a core's job.", guess=28)
+    channels: int = knob("Channels in a core's job.", guess=256)
+    pixels: int = knob(
+        "Neighbouring outputs whose sums are in registers at a time.",
+        guess=lambda problem, _: 8 if problem.facts["output_w"] > 4 else 4,
+    )
+
+    @classmethod
+    def misfit(cls, problem: Problem, target: Target) -> str | None:
+        if problem.facts["group_channels"] > 1 and not ChannelsLast.of(problem).input:
+            return "with channels first, it would gather every group"
+        return None
+
+    @constant
+    def taps(self) -> int:
+        return self.facts["taps"]
+
+    @constant
+    def group(self) -> int:
+        return self.facts["group_channels"]
+
+    def _span_along(self, axis: Axis) -> int:
+        return (self.pixels - 1) * axis.stride + axis.extent
+
+    @constant
+    def is_turned(self) -> bool:
+        """Whether a tile runs down a column."""
+        _, h, w = self.axes
+        return h.window > w.window and self._span_along(h) <= LONGEST_SPAN
+
+    @property
+    def along(self) -> Axis:
+        return self.axes[1 if self.is_turned else 2]
+
+    @constant
+    def span(self) -> int:
+        """The input's pixels under a tile."""
+        return self._span_along(self.along)
+
+    @property
+    def stack_bytes(self) -> int:
+        return 4 * self.channels * self.facts["k"]
+
+    def fixed_facts(self) -> Iterator[str]:
+        yield from super().fixed_facts()
+        yield from ("group_channels", "n")
+
+    @rule
+    def problem_is_depthwise(self, target: Target) -> Iterator[str]:
+        if self.group != self.facts["n"] or lanes_of(target) % max(self.group, 1):
+            lanes = lanes_of(target)
+            yield f"a group must have as many filters as channels, and those must divide {lanes}"
+
+    @rule
+    def tile_fits_registers(self, target: Target) -> Iterator[str]:
+        if self.channels % lanes_of(target):
+            yield f"{self.channels} channels do not fill registers of {lanes_of(target)} lanes"
+        if self.pixels > registers_of(target) - 2:
+            yield f"the sums take {self.pixels} of {target}'s {registers_of(target)} registers"
+        if self.span > LONGEST_SPAN:
+            yield f"a tile spans {self.span} columns of the input, but the most is {LONGEST_SPAN}"
+
+    @rule
+    def window_sums_exactly(self, target: Target) -> Iterator[str]:
+        if self.dtype == "int8" and self.facts["k"] > EXACT_INT8_TERMS:
+            yield f"there are {self.facts['k']} terms, but fp32 sums {EXACT_INT8_TERMS} exactly"
+
+    @rule
+    def weights_fit_stack(self, target: Target) -> Iterator[str]:
+        yield from self._stack_excess()
