@@ -151,6 +151,7 @@ def test_unwritten_index_is_found_where_poison_is_the_right_value():
     assert ranking.winner is None
 
 
+@pytest.mark.long
 def test_one_element_of_a_problem_too_large_for_the_reference():
     problem = Problem.parse(f"{SHAPE.replace('12x12', '300x300')} mode=max")
     faulty = planted(

@@ -186,6 +186,7 @@ def test_opcheck(device):
     torch.library.opcheck(torch.ops.tilewright.gemm.default, (a, b, None, "relu"))
 
 
+@pytest.mark.long
 def test_autocast_and_compile(device):
     torch = module("torch")
     x, w = (

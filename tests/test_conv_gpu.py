@@ -121,15 +121,13 @@ def report_of_ptxas(kernels):
     return compiler.run("-cubin", "-Xptxas=-v", source_of(kernels), "-o", "kernels.cubin")
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     "names",
     [
         ("resnet_56_3x3", "resnet_28_nchw", "square", "ragged"),
-        pytest.param(
-            ("resnet_7_3x3_fused", "resnet_28_nchw_fused", "ck_default_data", "unet3d_weight"),
-            marks=pytest.mark.long,
-        ),
-        pytest.param(("fp8_square_rows", "vit_scores", "hifigan_up"), marks=pytest.mark.long),
+        ("resnet_7_3x3_fused", "resnet_28_nchw_fused", "ck_default_data", "unet3d_weight"),
+        ("fp8_square_rows", "vit_scores", "hifigan_up"),
     ],
 )
 def test_hopper_neither_spills_nor_serialises(names):

@@ -95,6 +95,7 @@ def test_a_chip_without_an_infinity_cache_has_its_l2(rocm):
     assert python("print(devices.probe('hip').cache_bytes >> 20)", MOCK_GPUS="gfx1103*6") == "2"
 
 
+@pytest.mark.long
 def test_compare_runs_on_the_card_and_names_a_pytorch_for_another_platform(rocm):
     if module("torch").version.hip:
         pytest.skip("for want of a PyTorch that is not for ROCm")

@@ -100,3 +100,12 @@ def test_ctrl_c_that_lands_on_another_thread_ends_the_wait(request):
         with pytest.raises(TimeoutError):  # The work is still under way.
             pool.submit(int).result(0.2)
         released.set()
+
+
+def test_an_idle_thread_lasts_as_long_as_its_pool():
+    """The tuner's worker is killed when the thread that started it ends."""
+    with Pool(2) as pool:
+        thread = pool.submit(threading.current_thread).result()
+        thread.join(0.1)
+        assert thread.is_alive()
+    assert not thread.is_alive()

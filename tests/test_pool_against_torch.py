@@ -91,6 +91,7 @@ def test_reference(op):
         compared += 1
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("name", "algorithm"),
     [

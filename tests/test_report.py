@@ -25,6 +25,7 @@ def winner():
     return json_lines(called("tune", config, "--json", "--target", "cpu"))[0]
 
 
+@pytest.mark.long
 def test_page_and_table(winner):
     with open_store(DEFAULT_STORE, create=False) as store:
         (setup,) = store.setups()

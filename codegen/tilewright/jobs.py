@@ -31,7 +31,8 @@ class Pool:
     """Leaving its `with`, as Ctrl-C does, cancels what is not done.
 
     A ThreadPoolExecutor would refuse all work once the main thread has returned, though a server's
-    other threads go on from there. These threads end when nothing waits for them.
+    other threads go on from there. These threads last until the pool is cancelled, even if idle,
+    since the tuner's worker is killed when the thread that started it ends.
     """
 
     def __init__(self, threads: int) -> None:
@@ -40,7 +41,8 @@ class Pool:
         self._pools = (self, *_thread.pools)
         self._change = threading.Condition()
         self._waiting: deque[tuple[Future[Any], Callable[[], object]]] = deque()
-        self._threads: set[threading.Thread] = set()
+        self._threads: list[threading.Thread] = []
+        self._idle = 0
 
     def submit(self, work: Callable[..., _Out], *arguments: object) -> Future[_Out]:
         future: Future[_Out] = Future()
@@ -48,10 +50,11 @@ class Pool:
             if self.is_cancelled:
                 raise MachineError(_INTERRUPTED)
             self._waiting.append((future, functools.partial(work, *arguments)))
-            if len(self._threads) < self._most_threads:
-                thread = threading.Thread(target=self._serve)
+            self._change.notify()
+            if len(self._waiting) > self._idle and len(self._threads) < self._most_threads:
+                thread = threading.Thread(target=self._serve, daemon=True)
                 thread.start()
-                self._threads.add(thread)
+                self._threads.append(thread)
         return future
 
     def map(self, work: Callable[[_In], _Out], items: Iterable[_In]) -> Iterator[_Out]:
@@ -61,9 +64,10 @@ class Pool:
         _thread.pools = self._pools
         while True:
             with self._change:
+                self._idle += 1
+                self._change.wait_for(lambda: self._waiting or self.is_cancelled)
+                self._idle -= 1
                 if not self._waiting:
-                    self._threads.discard(threading.current_thread())
-                    self._change.notify_all()
                     return
                 future, work = self._waiting.popleft()
             _fulfil(future, work)
@@ -74,6 +78,7 @@ class Pool:
             self.is_cancelled = True
             for future, _ in self._waiting:
                 future.cancel()
+            self._change.notify_all()
         for process, pools in _running.copy().items():
             if self in pools:
                 _kill(process)
@@ -81,8 +86,8 @@ class Pool:
     def close(self) -> None:
         """Cancels, and waits for the work that is under way."""
         self.cancel()
-        with self._change:
-            self._change.wait_for(lambda: not self._threads)
+        for thread in self._threads:
+            thread.join()
 
     def __enter__(self) -> Self:
         return self

@@ -29,8 +29,9 @@ class Channelwise(CpuKernel):
 
     @classmethod
     def misfit(cls, problem: Problem, target: Target) -> str | None:
-        if problem.facts["group_channels"] > 1 and not ChannelsLast.of(problem).input:
-            return "with channels first, it would gather every group"
+        fills_registers = ChannelsLast.of(problem).input and problem.facts["groups"] > 1
+        if problem.facts["group_channels"] > 1 and not fills_registers:
+            return "only several groups with channels last fill its registers"
         return None
 
     @constant
