@@ -19,10 +19,10 @@ from tilewright.ops.problem import Problem
 
 # No default may be fitted to these, or they would judge nothing.
 UNSEEN = """
-    dla60x dpn68 edgenext_small efficientformerv2_s1 fbnetv3_b hardcorenas_c legacy_xception
-    mnasnet_100 mobilevit_s nfnet_l0 poolformer_s12 pvt_v2_b1 regnetx_032 res2net50_26w_4s
-    selecsls42b tresnet_m
-    gemma olmo opt phi3 starcoder2
+    cs3sedarknet_l ecaresnet26t gcresnext26ts gernet_s hgnet_tiny lambda_resnet26t
+    mobilenetv4_conv_small nextvit_small pnasnet5large rdnet_tiny regnetz_c16 repghostnet_130
+    semnasnet_075 skresnext50_32x4d starnet_s3 tinynet_b
+    cohere falcon glm persimmon stablelm
 """
 BATCHES, TOKENS = (1, 1, 8, 16, 16, 64, 64, 128, 256), (1, 1, 8, 32, 200, 777, 2048, 8192)
 DTYPES = ("fp16",) * 5 + ("bf16",) * 4 + ("fp32",)

@@ -13,11 +13,13 @@ from drawn import SCALE, SEED, algorithms_for
 from support import candidate_set, compilable, module, runnable, tuned
 from test_compile import source_of
 from tilewright.compiler.render import render
+from tilewright.config.combinations import rejection_of
 from tilewright.config.load import load_config
 from tilewright.config.shipped import shipped_candidates
 from tilewright.config.space import expand
 from tilewright.draw import conv, gemm
 from tilewright.draw.kernels import draw_kernels
+from tilewright.ops import algorithm_named
 from tilewright.ops.conv.hopper import Hopper
 from tilewright.ops.kernel import Specialization
 from tilewright.ops.problem import Problem, ProblemError
@@ -61,6 +63,35 @@ def test_each_kind_of_problem_gets_its_algorithm():
     for name, problem in suite().items():
         assert guess(problem).algorithm == special.get(name, "hopper"), name
         assert guess(problem, Target.named("hip:gfx942")).algorithm == on_amd.get(name, "implicit")
+
+
+@pytest.mark.parametrize(
+    ("keys", "algorithm"),
+    [
+        ("channels=3", "patch"),
+        ("channels=3 layout=nchw", "implicit"),
+        ("channels=12 filters=32 layout=nchw", "patch"),
+        ("channels=12 filters=32 layout=nchw stride=2", "implicit"),
+        ("groups=32 layout=nchw", "patch"),
+    ],
+)
+def test_few_channels_get_a_patch_only_where_its_windows_share_much(keys, algorithm):
+    assert guess(Problem.parse(f"{DENSE} {keys}")).algorithm == algorithm
+
+
+@pytest.mark.parametrize(
+    ("sizes", "knob", "value"),
+    [
+        ("m=1 n=4096 k=11008", "cluster_k", 1),
+        ("m=200 n=4096 k=11008", "cluster_k", 1),
+        ("m=256 n=256 k=65536", "cluster_k", 0),  # More splits than a cluster has blocks.
+        ("m=200 n=6144 k=4096", "multicast", 2),
+        ("m=8192 n=6144 k=4096", "multicast", 1),
+        ("m=777 n=3584 k=18944", "stream_k", 1),
+    ],
+)
+def test_a_default_gemm_takes_a_later_knob_where_it_was_measured_to_pay(sizes, knob, value):
+    assert getattr(guess(Problem.parse(f"op=gemm dtype=bf16 layout=rc {sizes}")), knob) == value
 
 
 @pytest.mark.parametrize("channels", [8, 16, 24, 32])
@@ -321,6 +352,65 @@ def test_gpu_stream_k_and_kept_weights():
     kinds = [{}, {"stream_k": 1}, {"stream_k": 1, "multicast": 2}]
     kernels = [turned(text, **knobs) for text in texts for knobs in kinds]
     assert not any(kernel.rejection(HOPPER) for kernel in kernels)
+    assert_right(kernels, a_hopper_gpu())
+
+
+def summed_in_clusters():
+    """With more tiles than fit at once, ragged ones, and every way in which results can lie."""
+    small = f"{DENSE} batch=3 size=9x8 filters=136"
+    texts = [f"{small} {x}" for x in ("", "layout=nchw", "groups=2 filters=144", "filters=13")]
+    texts += [
+        f"{small} {x} epilogue=scale,bias,add,gelu" for x in ("", "layout=nchw window=1 pad=0")
+    ]
+    texts += [f"{small} op=conv_bwd_data stride=2", f"{DENSE} output_dtype=fp32"]
+    gemm = "op=gemm dtype=bf16 layout=rc m=200 n=1000 k=1552"
+    texts += [f"{gemm} {x}" for x in ("", "m=1", "layout=cr batch=3", "dtype=fp8_e4m3")]
+    common = {"cluster_k": 1, "open_tiles": 1, "blocks": 1, "stages": 4, "multicast": 1, "reuse": 1}
+    shapes = [
+        {"tile": (64, 64), "row_axis": 1, "consumers": 1, "split_k": 2},
+        {"tile": (128, 128), "row_axis": 1, "consumers": 2, "split_k": 8},
+        {"tile": (192, 128), "row_axis": 2, "consumers": 2, "split_k": 2},
+        {"tile": (64, 64), "row_axis": 2, "consumers": 1, "split_k": 3, "reuse": 3},
+    ]
+    kernels = []
+    for problem in map(Problem.parse, texts):
+        hopper = algorithm_named(problem.op, "hopper")
+        level = Specialization.WINDOW if problem.op == "conv" else Specialization.NONE
+        knobs = hopper.default_knobs(problem, HOPPER) | common
+        kernels += [hopper(problem, level, **knobs | shape) for shape in shapes]
+    return [x for x in kernels if not rejection_of(x, HOPPER)]
+
+
+@pytest.mark.long
+def test_sums_in_a_cluster_need_no_workspace_and_no_stack():
+    kernels = [x for x in summed_in_clusters()[2::6] if not x.repacks]
+    assert not any(x.has_workspace for x in kernels)
+    report = report_of_ptxas(kernels)
+    assert re.findall(r"(\d+) bytes stack", report) == ["0"] * len(kernels)
+    assert "C75" not in report
+
+
+@pytest.mark.gpu
+def test_gpu_sums_in_a_cluster():
+    kernels = summed_in_clusters()
+    assert len(kernels) > 30
+    assert_right(kernels, a_hopper_gpu())
+
+
+@pytest.mark.gpu
+def test_gpu_default_gemms_of_few_waves():
+    """These take multicast, stream-K and clusters unasked."""
+    sizes = [
+        "m=200 n=6136 k=4096",
+        "m=333 n=2048 k=2064",
+        "m=777 n=3584 k=18944",
+        "m=65 n=520 k=4096",
+    ]
+    keys = ["layout=rc", "layout=rr epilogue=bias,add,gelu", "layout=rc dtype=fp8_e4m3"]
+    kernels = [guess(Problem.parse(f"op=gemm dtype=bf16 {x} {y}")) for x in sizes for y in keys]
+    assert any(x.multicast > 1 for x in kernels)
+    assert any(x.stream_k for x in kernels)
+    assert any(x.cluster_k for x in kernels)
     assert_right(kernels, a_hopper_gpu())
 
 

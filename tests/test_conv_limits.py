@@ -40,7 +40,8 @@ def test_a_workspace_holds_only_partial_sums_and_copies():
     for algorithm in (*OPERATORS["conv"].algorithms, *OPERATORS["gemm"].algorithms):
         target = Target.named("cuda" if "cuda" in algorithm.platforms else "cpu")
         for kernel in drawn_kernels(algorithm, target, 15 * SCALE, SEED):
-            sums = {"tw_split_workspace_bytes"} if kernel.knobs.get("split_k", 1) > 1 else set()
+            is_split = kernel.knobs.get("split_k", 1) > 1 and not kernel.knobs.get("cluster_k")
+            sums = {"tw_split_workspace_bytes"} if is_split else set()
             copies = {"tw_copy_workspace_bytes"} if getattr(kernel, "repacks", False) else set()
             sums |= {"tw_stream_workspace_bytes"} if kernel.knobs.get("stream_k") else set()
             assert workspace_terms(kernel) == sums | copies, kernel.name

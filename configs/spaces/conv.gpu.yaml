@@ -13,10 +13,11 @@ kernels:
   - {algorithm: winograd_mma, specialize: shape, sum_bits: [64, 32], block_tile: 16x32x16, vector: 1}
 
   # Hopper's best guess. Then tiles with as many stages as fit, of which a model keeps the likely.
-  - {algorithm: hopper, specialize: window, step_bytes: guess}
+  - {algorithm: hopper, specialize: window, step_bytes: guess, cluster_k: guess}
   - &turns {algorithm: hopper, specialize: window, consumers: 2, open_tiles: 2, row_axis: 1,
             reuse: 1, split_k: 1, tile: 128x128, stages: 6, blocks: 1, step_bytes: guess}
   - {<<: *turns, tile: [128x160, 128x192, 192x64, 256x32], stages: 5}
+  - {<<: *turns, tile: 128x192, stages: 5, multicast: 2}
   - {<<: *turns, tile: [128x64, 128x96], stages: 7}
   - {<<: *turns, row_axis: 2, tile: [144x128, 160x128, 192x128, 256x64], stages: 5}
   - {<<: *turns, reuse: [3, 5, 7], tile: [128x128, 128x160], stages: 7}
@@ -34,6 +35,7 @@ kernels:
             blocks: [12, 24, 36]}
   - {<<: *alone, tile: [64x64, 64x128], stages: 8, blocks: 1}
   - {<<: *alone, tile: [64x32, 64x64], stages: 8, blocks: 1, split_k: [1, 2, 4, 8, 16]}
+  - {<<: *alone, tile: [64x32, 64x64], stages: 8, blocks: 1, split_k: [2, 4, 8], cluster_k: 1}
 
   - {algorithm: patch, specialize: [window, shape]}
   - &patch {algorithm: patch, specialize: shape, waves: [4, 8], repeat: [2, 7],

@@ -1,7 +1,7 @@
 op: gemm
 kernels:
   # Hopper's best guess. Then tiles with as many stages as fit, of which a model keeps the likely.
-  - {algorithm: hopper, specialize: none}
+  - {algorithm: hopper, specialize: none, stream_k: guess, cluster_k: guess}
   - &pair {algorithm: hopper, specialize: none, consumers: 2, open_tiles: 1, row_axis: 1,
            multicast: [1, 2], split_k: [1, 2, 4, 8, 16, 32], tile: 128x128, stages: 6, blocks: 1}
   - {<<: *pair, open_tiles: 2, split_k: 1}
@@ -19,6 +19,10 @@ kernels:
   # For few rows, as in decoding.
   - &alone {<<: *pair, consumers: 1, multicast: 1, tile: [64x32, 64x64], stages: 12}
   - {<<: *alone, row_axis: 2, tile: [16x64, 16x128, 32x64, 32x128], stages: 10, split_k: [1, 2, 4, 8]}
+  # Few splits are added up sooner in a cluster.
+  - &joined {<<: *pair, multicast: 1, cluster_k: 1, split_k: [2, 3, 4], tile: [128x64, 128x128]}
+  - {<<: *joined, consumers: 1, tile: 64x64, stages: 12}
+  - {<<: *joined, consumers: 1, row_axis: 2, tile: [16x64, 32x64], stages: 12}
 
   - &guess {algorithm: implicit, specialize: none, assume: guess, dies: guess, band: guess}
   - &known {<<: *guess, specialize: shape, assume: nothing}

@@ -143,7 +143,7 @@ problems:
     pad_right: 1x1
     groups: 1
     kernels:
-      - {algorithm: hopper, blocks: 1, consumers: 1, multicast: 1, open_tiles: 1, reuse: 1, row_axis: 1, split_k: 8, stages: 8, tile: 64x32, vector: 8, specialize: window, measured: {time_us: 5.31, floor_us: 2.52}}
+      - {algorithm: hopper, blocks: 1, cluster_k: 1, consumers: 1, multicast: 1, open_tiles: 1, reuse: 3, row_axis: 1, split_k: 6, stages: 12, tile: 64x32, vector: 8, specialize: window, measured: {time_us: 5.0, floor_us: 2.58}}
   - id: diffusion_unet
     op: conv
     dtype: bf16
@@ -308,7 +308,7 @@ problems:
     n: 4096
     k: 14336
     kernels:
-      - {algorithm: hopper, blocks: 1, consumers: 1, multicast: 1, open_tiles: 1, reuse: 1, row_axis: 2, split_k: 2, stages: 10, tile: 16x64, vector: 8, specialize: none, measured: {time_us: 31.16, floor_us: 28.89}}
+      - {algorithm: hopper, blocks: 1, cluster_k: 1, consumers: 1, multicast: 1, open_tiles: 1, reuse: 1, row_axis: 2, split_k: 2, stages: 12, tile: 16x64, vector: 8, specialize: none, measured: {time_us: 30.2, floor_us: 29.0}}
   - id: deep_k
     op: gemm
     dtype: fp16
@@ -376,3 +376,20 @@ problems:
     groups: 1
     kernels:
       - {algorithm: winograd_mma, block_tile: 32x32x16, sum_bits: 64, vector: 2, waves: 8, specialize: shape, measured: {time_us: 189.53, floor_us: 13.92}}
+  - id: resnet_28_fp32_fused
+    op: conv
+    dtype: fp32
+    layout: nhwc
+    batch: 64
+    channels: 128
+    size: 28x28
+    filters: 128
+    window: 3x3
+    stride: 1x1
+    dilation: 1x1
+    pad_left: 1x1
+    pad_right: 1x1
+    groups: 1
+    epilogue: bias,add,relu
+    kernels:
+      - {algorithm: winograd_mma, block_tile: 32x32x16, sum_bits: 64, vector: 2, waves: 8, specialize: shape, measured: {time_us: 198.6, floor_us: 19.8}}

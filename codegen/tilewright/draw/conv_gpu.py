@@ -32,6 +32,7 @@ def hopper_knobs(rng: Random, reuse: int) -> Choices:
         "blocks": [1, 1, 3],
         "split_k": [1, 1, 1, 2, 3],
         "stream_k": [0, 0, 1],
+        "cluster_k": [0, 1],
         "step_bytes": [128, 128, 128, 64, 32],
         "vector": [1, 2, 4, 8, 8, 8, 8],
         "weights": list(Reading),

@@ -8,16 +8,12 @@ from typing import cast
 
 from tilewright.ops.constants import Fields, constant
 from tilewright.ops.conv.base import ConvKernel
+from tilewright.ops.conv.hopper_guess import MOST_SPLITS, is_crowded, likely_best_shape
 from tilewright.ops.conv.hopper_misfits import misfits_of
-from tilewright.ops.conv.hopper_model import (
-    MOST_SPLITS,
-    cycles,
-    half_empty_axis,
-    is_crowded,
-    likely_best_shape,
-)
+from tilewright.ops.conv.hopper_model import cycles, half_empty_axis
 from tilewright.ops.conv.hopper_shape import (
     DTYPES,
+    LARGEST_CLUSTER,
     MOST_PIXELS_WITH_GAPS,
     MOST_STAGES,
     MOST_SUMS,
@@ -76,6 +72,7 @@ class Hopper(ConvKernel):
     vector: int = knob("Elements in a store.")
     stream_k: int = knob("1 shares out the last two waves of tiles by steps.", absent=0)
     step_bytes: int = knob("Of a pixel's channels in a stage.", absent=ROW_BYTES)
+    cluster_k: int = knob("1 adds up split sums in a cluster, with no second kernel.", absent=0)
 
     @classmethod
     def guesses(cls, problem: Problem, target: Target) -> Iterator[dict[str, Knob]]:
@@ -90,10 +87,12 @@ class Hopper(ConvKernel):
             "stages": best.stages,
             "reuse": best.reuse * best.overlap,
             "multicast": best.cluster,
-            "blocks": best.resident_blocks if is_crowded(best, problem) else 1,
+            "blocks": best.resident_blocks if is_crowded(best, problem) and not best.streams else 1,
             "split_k": best.split_k,
             "vector": vector,
+            "stream_k": int(best.streams),
             "step_bytes": best.step_bytes,
+            "cluster_k": int(best.sums_in_cluster),
         }
 
     @classmethod
@@ -119,22 +118,22 @@ class Hopper(ConvKernel):
 
     @property
     def splits(self) -> int:
-        return self.split_k
+        return 1 if self.cluster_k else self.split_k
 
     @property
     def has_workspace(self) -> bool:
-        return self.split_k > 1 or self.repacks or bool(self.stream_k)
+        return self.splits > 1 or self.repacks or bool(self.stream_k)
 
     @property
     def finish_run(self) -> int | None:
-        run = min(self.vector, 4) if self.channels_last.output or self.has_turned_splits else 1
-        return run if self.split_k > 1 else None
+        has_runs = self.channels_last.output or self.has_turned_splits or self.cluster_k
+        return None if self.split_k == 1 else min(self.vector, 4) if has_runs else 1
 
     @constant
     def scattered_run(self) -> int | None:
         """Sums that leave the registers in one store."""
         in_pairs = (self.finish_run or 1) > 1 and self.shape.swapped == self.has_turned_splits
-        return None if self.shape.is_staged else 1 + in_pairs
+        return None if self.shape.is_staged or self.cluster_k else 1 + in_pairs
 
     @constant
     def slabs(self) -> int:
@@ -170,6 +169,7 @@ class Hopper(ConvKernel):
             cluster=self.multicast,
             split_k=self.split_k,
             streams=bool(self.stream_k),
+            sums_in_cluster=bool(self.cluster_k),
             step_bytes=self.step_bytes,
             channels_last=self.channels_last.output,
         )
@@ -260,7 +260,8 @@ class Hopper(ConvKernel):
                 "has_groups": self.has_groups,
                 "diagonal": s.diagonal,
             },
-            {"streams": "STREAM_K", "bundle": self.bundle},
+            {"streams": "STREAM_K", "cluster_splits": "SPLIT_K" if self.cluster_k else 1},
+            {"bundle": self.bundle},
         ]
 
     def fixed_facts(self) -> Iterator[str]:
@@ -334,6 +335,7 @@ class Hopper(ConvKernel):
             "blocks": (1, MOST_BLOCKS),
             "split_k": (1, MOST_SPLITS),
             "stream_k": (0, 1),
+            "cluster_k": (0, 1),
         }
         for name, (least, most) in ranges.items():
             if not least <= getattr(self, name) <= most:
@@ -372,6 +374,19 @@ class Hopper(ConvKernel):
             yield "stream_k needs split_k and blocks to be 1"
         elif self.stream_k and self.is_transposed and not self.knows_window:
             yield "stream_k needs one phase, and so specialize to be window"
+
+    @rule
+    def cluster_holds_the_splits(self, target: Target) -> Iterator[str]:
+        if not self.cluster_k:
+            return
+        if self.is_weight_gradient:
+            yield "cluster_k is not for the weights' gradient"
+        elif not 1 < self.split_k <= LARGEST_CLUSTER:
+            yield f"cluster_k needs split_k to be from 2 to {LARGEST_CLUSTER}, not {self.split_k}"
+        elif max(self.multicast, self.open_tiles, self.blocks) > 1:
+            yield "cluster_k needs multicast, open_tiles and blocks to be 1"
+        elif not self.shape.has_room_for_sums:
+            yield f"with cluster_k a tile's sums replace the stages, and {self.stages} are too few"
 
     @rule
     def sums_fit_registers(self, target: Target) -> Iterator[str]:

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from tilewright.ops.conv.hopper import FARTHEST_CORNER, Hopper
-from tilewright.ops.conv.hopper_model import has_whole_slabs, likely_best_shape
+from tilewright.ops.conv.hopper_guess import likely_best_shape
+from tilewright.ops.conv.hopper_model import has_whole_slabs
 from tilewright.ops.conv.hopper_shape import (
     EIGHT,
     SHORTEST_LINE,

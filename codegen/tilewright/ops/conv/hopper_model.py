@@ -1,30 +1,22 @@
-"""A rough model of the Hopper pipeline's time, and the shape that it favours."""
+"""A rough model of the Hopper pipeline's time."""
 
 import functools
-import itertools
 import math
-from collections.abc import Iterator
-from dataclasses import replace
 from typing import NamedTuple
 
 from tilewright.ops.conv.hopper_shape import (
     CHIP,
     EIGHT,
-    MOST_PIXELS_WITH_GAPS,
-    MOST_STAGES,
     ROW_BYTES,
-    SHORTEST_LINE,
     SLAB,
     Shape,
     bundle_of,
     diagonal_of,
-    halo_of,
-    is_fp8,
     is_product_of_planes,
     step_of,
     transposed_matrices,
 )
-from tilewright.ops.conv.product import TRANSPOSED_OPS, ChannelsLast
+from tilewright.ops.conv.product import TRANSPOSED_OPS
 from tilewright.ops.conv.steps import reads_by_element
 from tilewright.ops.problem import Problem
 
@@ -37,16 +29,17 @@ LAUNCH_CYCLES, LATER_LAUNCH_CYCLES = 4000, 2500  # A second kernel starts before
 SCATTERED_STORES_A_CYCLE = 35  # When split sums are added up into an output with channels first.
 STORES_A_CYCLE, SCATTERED_PAIRS_A_CYCLE = 16, 2.5  # The second is of one consumer.
 SHORT_STEP_CYCLES = 280  # The least for one of under 128 bytes, which is mostly waiting.
+COLD_STEP_CYCLES = 260  # The least for one whose weights come from memory.
 # Of what should be hidden: a multiprocessor's work behind memory, and its loads behind products.
 BUSY_SHARE, LOAD_SHARE = 0.12, 0.1
 REREAD_SHARE = 0.03  # For each further column of tiles, whose pixels come from the cache.
 CLUSTER_CYCLES = 1500
 FILTER_LOAD_CYCLES = 20  # Of a bias or a scale, which the small L1 cache seldom has.
 HANDOVER_SUMS_A_CYCLE = 2  # With stream-K, whose blocks also share less of what they load.
+# Weights that several blocks load from memory must reach both halves of the L2 cache.
+REREAD_WEIGHTS_SHARE, WEIGHT_ROW_COST = 0.15, 0.2
+CLUSTER_SUM_CYCLES, CLUSTER_SUMS_A_CYCLE = 1000, 1.2  # With cluster_k, in place of the stores.
 FEW_ROWS = 32  # As in decoding.
-MOST_EVENED_ROWS = 2048  # Beyond them, an empty part of the last tile hardly counts.
-CROWDED_STAGES = 5
-MOST_SPLITS = 264
 
 
 class Work(NamedTuple):
@@ -57,6 +50,7 @@ class Work(NamedTuple):
     n: int
     steps: float
     is_ragged: bool  # Whether the rows that are loaded straddle cache lines.
+    has_large_weights: bool = False  # Beside the other operand of a GEMM that is not thin.
 
 
 @functools.lru_cache(maxsize=256)
@@ -75,7 +69,8 @@ def work_of(problem: Problem, step_bytes: int = ROW_BYTES) -> Work:
     if diagonal_of(problem):
         return Work(1, m, facts["filters"], facts["taps"], is_ragged=False)
     is_ragged &= not all(transposed_matrices(problem))
-    return Work(facts["groups"], m, n, facts["taps"] * steps, is_ragged)
+    has_large_weights = problem.op == "gemm" and n > m > FEW_ROWS
+    return Work(facts["groups"], m, n, facts["taps"] * steps, is_ragged, has_large_weights)
 
 
 def half_empty_axis(shape: Shape, problem: Problem) -> tuple[int, str, int] | None:
@@ -85,12 +80,16 @@ def half_empty_axis(shape: Shape, problem: Problem) -> tuple[int, str, int] | No
     return next((x for x in axes if x[0] > SLAB and x[0] >= 2 * x[2]), None)
 
 
-def _tiles(shape: Shape, problem: Problem) -> int:
+def tiles_of(shape: Shape, problem: Problem) -> int:
     facts, work = problem.facts, work_of(problem)
     line = max(1, facts["output_w"])
     pitch = line + shape.reuse // 2 * facts["dilation_w"]
     along = math.ceil(work.m / line * pitch / (shape.pixels * shape.cluster)) * shape.cluster
     return work.products * along * math.ceil(work.n / shape.filters)
+
+
+def _rereads_weights(shape: Shape, work: Work) -> bool:
+    return work.has_large_weights and work.m > shape.pixels * shape.cluster
 
 
 def _step_cycles(
@@ -104,15 +103,16 @@ def _step_cycles(
     pixel_rows = shape.pixel_rows / shape.reuse
     weight_rows = 0 if keeps_weights else shape.filters
     loaded_rows = pixel_rows + weight_rows
-    if work.is_ragged:  # Only then does multicast pay.
+    if _rereads_weights(shape, work):
+        loaded_rows += WEIGHT_ROW_COST * weight_rows / shape.cluster
+    if work.is_ragged:
         shared_rows = pixel_rows + weight_rows / shape.cluster
         loaded_rows = max(loaded_rows, RAGGED_COST * min(laps, 1) * shared_rows)
     load = loaded_rows * shape.step_bytes / CACHE_BYTES_A_CYCLE
     if shape.stages < 3 < steps:  # The ring is too short to hide the latency.
         load *= 1.5
-    return (
-        max(multiply, load, SHORT_STEP_CYCLES * (shape.step_bytes < ROW_BYTES)) + LOAD_SHARE * load
-    )
+    least = SHORT_STEP_CYCLES if shape.step_bytes < ROW_BYTES else 0
+    return max(multiply, load, least, COLD_STEP_CYCLES * work.has_large_weights) + LOAD_SHARE * load
 
 
 def _copy_cycles(shape: Shape, problem: Problem) -> float:
@@ -140,6 +140,9 @@ def _keeps_weights(shape: Shape, problem: Problem) -> bool:
 
 
 def _store_cycles(shape: Shape, problem: Problem) -> float:
+    if shape.sums_in_cluster:
+        fetched = shape.pixels * shape.filters * (1 - 1 / shape.split_k)
+        return CLUSTER_SUM_CYCLES + fetched / CLUSTER_SUMS_A_CYCLE
     if not shape.is_staged and problem.op == "conv_bwd_weight":
         stores_a_cycle = 6.0
     elif not shape.is_staged:  # Swapped, a thread has no two neighbours to store at once.
@@ -159,7 +162,7 @@ def _store_cycles(shape: Shape, problem: Problem) -> float:
 def _busy_cycles(shape: Shape, problem: Problem, store: float) -> float:
     """Of a multiprocessor, until its last store begins."""
     work = work_of(problem, shape.step_bytes)
-    laps = _tiles(shape, problem) * shape.split_k / CHIP.compute_units
+    laps = tiles_of(shape, problem) * shape.split_k / CHIP.compute_units
     steps = math.ceil(work.steps / shape.split_k)
     first, later = (
         steps * _step_cycles(shape, work, steps, laps, keeps_weights=keeps)
@@ -176,7 +179,7 @@ def _starved_cycles(shape: Shape, problem: Problem) -> float:
     """What is lost where the few blocks of a few rows cannot ask for all that memory could give."""
     if work_of(problem).m > FEW_ROWS:
         return 0
-    drawn = max(1, _tiles(shape, problem)) * shape.split_k * MEMORY_BYTES_A_BLOCK
+    drawn = max(1, tiles_of(shape, problem)) * shape.split_k * MEMORY_BYTES_A_BLOCK
     return max(0, problem.floor_bytes / drawn - problem.floor_bytes / FASTEST_MEMORY_BYTES)
 
 
@@ -186,162 +189,12 @@ def cycles(shape: Shape, problem: Problem) -> float:
     rereads = min(math.ceil(work_of(problem).n / shape.filters) - 1, 3)
     memory = problem.floor_bytes / MEMORY_BYTES_A_CYCLE * (1 + REREAD_SHARE * rereads)
     memory += _starved_cycles(shape, problem)
+    if _rereads_weights(shape, work_of(problem)):
+        memory += REREAD_WEIGHTS_SHARE * problem.inputs[1].bytes / MEMORY_BYTES_A_CYCLE
     partials = shape.split_k * 4 * items / MEMORY_BYTES_A_CYCLE
     if not shape.channels_last and problem.op != "conv_bwd_weight":
         partials += items / SCATTERED_STORES_A_CYCLE
-    finish = LATER_LAUNCH_CYCLES + partials if shape.split_k > 1 else 0
+    has_second_kernel = shape.split_k > 1 and not shape.sums_in_cluster
+    finish = LATER_LAUNCH_CYCLES + partials if has_second_kernel else 0
     start = LAUNCH_CYCLES + _copy_cycles(shape, problem) + CLUSTER_CYCLES * (shape.cluster > 1)
     return start + max(busy, memory) + BUSY_SHARE * busy + store + finish
-
-
-class _Arrangement(NamedTuple):
-    """The first fields of a Shape."""
-
-    pixels: int
-    filters: int
-    swapped: bool
-    consumers: int
-    turns: int
-
-
-_SMALL = _Arrangement(64, 64, swapped=False, consumers=1, turns=1)
-_USUAL = (
-    *(_Arrangement(128, n, swapped=False, consumers=2, turns=2) for n in (64, 128, 160)),
-    *(_Arrangement(m, 128, swapped=True, consumers=2, turns=2) for m in (144, 192)),
-    _Arrangement(256, 64, swapped=True, consumers=2, turns=2),
-    *(_Arrangement(128, n, swapped=False, consumers=2, turns=1) for n in (256, 64)),
-    _SMALL,
-    _Arrangement(16, 64, swapped=True, consumers=1, turns=1),
-)
-# Consumers share the tiles of long sums, and of fp8, whose additions then hide each other.
-_SHARED = (
-    *(_Arrangement(m, 128, swapped=False, consumers=2, turns=1) for m in (128, 256)),
-    _Arrangement(128, 192, swapped=False, consumers=2, turns=1),
-    *(_Arrangement(192, n, swapped=True, consumers=2, turns=1) for n in (128, 256)),
-    *(_Arrangement(m, 64, swapped=True, consumers=1, turns=1) for m in (192, 256)),
-)
-# For sizes that those would cut badly.
-_FITTING = (
-    *(_Arrangement(256, n, swapped=False, consumers=2, turns=2) for n in (16, 32)),
-    *(_Arrangement(128, n, swapped=False, consumers=2, turns=2) for n in (96, 192)),
-    _Arrangement(160, 256, swapped=True, consumers=2, turns=1),
-    _Arrangement(64, 32, swapped=False, consumers=1, turns=1),
-    _Arrangement(32, 64, swapped=True, consumers=1, turns=1),
-)
-# Tiles whose height follows from a GEMM's, each with how many heights are worth trying.
-_EVENED = {
-    _Arrangement(256, 64, swapped=True, consumers=1, turns=1): 1,
-    _Arrangement(256, 128, swapped=True, consumers=2, turns=1): 1,
-    _Arrangement(192, 128, swapped=True, consumers=2, turns=2): 3,
-    _Arrangement(192, 256, swapped=True, consumers=2, turns=1): 3,
-}
-
-
-def _evened(problem: Problem) -> Iterator[_Arrangement]:
-    """For a GEMM of some hundred rows, whose tiles must cut them evenly and fill the last wave."""
-    m = problem.facts["m"]
-    is_deep = problem.op == "gemm" and problem.facts["k"] >= 8 * SLAB
-    if not is_deep or not 2 * SLAB < m <= MOST_EVENED_ROWS:
-        return
-    for tallest, counts in _EVENED.items():
-        fewest = math.ceil(m / tallest.pixels)
-        for parts in range(fewest, fewest + counts):
-            yield tallest._replace(pixels=16 * math.ceil(m / parts / 16))
-
-
-def _deepest_shape(problem: Problem, shape: Shape, vector: int) -> Shape | None:
-    """With as many stages as fit, if three do."""
-    for stages in range(MOST_STAGES, 2, -1):
-        own = replace(shape, stages=stages).storing(problem, vector)
-        if own.is_comfortable(problem) and (own.is_staged or own.split_k > 1):
-            return own
-    return None
-
-
-def _splits(shape: Shape, problem: Problem) -> list[int]:
-    """Few, so that problems share their kernels, unless they are all that fills the chip."""
-    usual = [1, 2, 4, 8, 16, 32]
-    terms = step_of(problem) * shape.reuse
-    if problem.op == "conv_bwd_weight":
-        usual += [max(1, x * CHIP.compute_units // max(1, _tiles(shape, problem))) for x in (1, 2)]
-    elif _tiles(shape, problem) > 2 * CHIP.compute_units:
-        usual = [1]
-    return [x for x in dict.fromkeys(usual) if problem.facts["k"] > terms * (x - 1)]
-
-
-def _reuses(problem: Problem, pixels: int) -> tuple[int, ...]:
-    """For a tile of so many."""
-    facts, taps = problem.facts, problem.facts["window_w"]
-    if problem.op == "conv_bwd_weight":
-        line = facts["output_w"]
-        can_reuse = pixels == SLAB * taps and line % EIGHT == 0 and line >= SHORTEST_LINE
-    else:  # A batch of more pixels runs in parts.
-        can_reuse = ChannelsLast.of(problem).output and facts["plane"] <= MOST_PIXELS_WITH_GAPS
-        can_reuse &= problem.op not in TRANSPOSED_OPS or bool(facts["dense_output"])
-    can_reuse &= taps > 1 and facts["stride_w"] == 1 and halo_of(problem, taps) <= 16
-    return (1, taps) if can_reuse else (1,)
-
-
-def _step_bytes(problem: Problem) -> int:
-    """The TMA fills a row with zeros more slowly than it loads one."""
-    is_free = problem.op == "conv" and not (is_product_of_planes(problem) or diagonal_of(problem))
-    channels = problem.facts["group_channels"]
-    fitting = (x for x in (32, 64) if is_free and channels <= step_of(problem, x))
-    return next(fitting, ROW_BYTES)
-
-
-def _arrangements(problem: Problem) -> Iterator[_Arrangement]:
-    is_gradient, transposed = problem.op == "conv_bwd_weight", transposed_matrices(problem)
-    shared = _SHARED if is_gradient or is_fp8(problem) else ()
-    for each in (*_USUAL, *shared, *(() if is_gradient else (*_FITTING, *_evened(problem)))):
-        # Transposed operands come in whole slabs, and short steps do not hide narrow strips.
-        is_short = each.swapped and _step_bytes(problem) < ROW_BYTES
-        cuts_m = each.pixels % SLAB and (is_gradient or transposed.input or is_short)
-        cuts_n = each.filters % SLAB and (is_gradient or transposed.weights)
-        cuts_groups = diagonal_of(problem) and (each.swapped or each.filters != SLAB)
-        if not (cuts_m or cuts_n or cuts_groups):
-            yield each
-
-
-def _usual_shapes(problem: Problem, vector: int) -> Iterator[Shape | None]:
-    is_last, step_bytes = ChannelsLast.of(problem).output, _step_bytes(problem)
-    may_share_loads = (
-        work_of(problem).is_ragged and step_bytes == ROW_BYTES and problem.op != "conv_bwd_weight"
-    )
-    for each in _arrangements(problem):
-        plain = Shape(*each, stages=MOST_STAGES, channels_last=is_last, step_bytes=step_bytes)
-        clusters = (1, 2) if may_share_loads and each.filters % (2 * SLAB) == 0 else (1,)
-        for reuse, cluster in itertools.product(_reuses(problem, each.pixels), clusters):
-            shape = replace(plain, cluster=cluster).reusing(problem, reuse)
-            for split_k in _splits(shape, problem):
-                yield _deepest_shape(problem, replace(shape, split_k=split_k), vector)
-
-
-def _is_tiny(shape: Shape, problem: Problem) -> bool:
-    """Whether its tiles are narrower than they need be, though they more than fill the chip.
-
-    A few rows fill it better by splitting their sums.
-    """
-    work = work_of(problem)
-    is_narrow = shape.pixels < min(SLAB, work.m) or shape.filters < min(SLAB, work.n)
-    return is_narrow and (work.m <= FEW_ROWS or _tiles(shape, problem) > CHIP.compute_units)
-
-
-def is_crowded(shape: Shape, problem: Problem) -> bool:
-    """Whether it has more jobs than there are multiprocessors."""
-    return _tiles(shape, problem) * shape.split_k > CHIP.compute_units
-
-
-@functools.lru_cache(maxsize=256)
-def likely_best_shape(problem: Problem, vector: int) -> Shape:
-    """Any shape will do for a problem without a sum, which the pipeline does not take."""
-    fallback = Shape(*_SMALL, stages=4, channels_last=ChannelsLast.of(problem).output)
-    shapes = _usual_shapes(problem, vector) if problem.facts["output_items"] else ()
-    filled = (x for x in shapes if x and not (half_empty_axis(x, problem) or _is_tiny(x, problem)))
-    best = min(filled, key=lambda x: cycles(x, problem), default=fallback.storing(problem, vector))
-    # With few rows, a last wave of few blocks could not ask for all that memory gives. With short
-    # rings, all run at once.
-    is_thin = max(best.pixels, work_of(problem).m) <= FEW_ROWS and best.split_k == 1
-    if is_thin and is_crowded(best, problem):
-        return replace(best, stages=min(best.stages, CROWDED_STAGES))
-    return best

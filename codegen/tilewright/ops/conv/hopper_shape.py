@@ -20,6 +20,7 @@ SWIZZLE_PERIOD = 1024
 # The barriers, and room to align the buffers to the swizzle's period.
 OVERHEAD_BYTES = 256 + SWIZZLE_PERIOD
 MOST_STAGES = 12
+LARGEST_CLUSTER = 8
 # Of a consumer's 232 registers.
 MOST_SUMS = 192
 # Gaps make at most 33 rows of a pixel, and an int counts the rows.
@@ -110,6 +111,7 @@ class Shape:
     cluster: int = 1
     split_k: int = 1
     streams: bool = False
+    sums_in_cluster: bool = False  # Whether the splits are added up there.
     reuse: int = 1
     overlap: int = 1  # It stands for reuse in the weights' gradient (hopper/taps.h).
     halo: int = 0
@@ -182,6 +184,12 @@ class Shape:
     @property
     def shared_bytes(self) -> int:
         return self._bytes_with(self.strip_buffers)
+
+    @property
+    def has_room_for_sums(self) -> bool:
+        """Whether those of a tile, in padded lines, fit where the stages are."""
+        sums = self.pixels * self.filters + 8 * max(self.pixels, self.filters)
+        return 4 * sums <= self._bytes_with(0) - OVERHEAD_BYTES
 
     @property
     def resident_blocks(self) -> int:

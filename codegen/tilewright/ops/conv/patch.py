@@ -47,6 +47,18 @@ def _enough_blocks(target: Target) -> int:
     return 4 * target.full_grid
 
 
+def _shares_little_of_planes(problem: Problem) -> bool:
+    facts = problem.facts
+    is_plain = problem.op == "conv" and facts["groups"] == 1 and not ChannelsLast.of(problem).input
+    return is_plain and (facts["channels"] < CHUNK or facts["stride_w"] > 1)
+
+
+def _has_planar_groups(problem: Problem) -> bool:
+    """More of them would share no line of the cache, and so only make a patch larger."""
+    has_groups = min(problem.facts["groups"], problem.facts["group_channels"]) > 1
+    return has_groups and not ChannelsLast.of(problem).input
+
+
 def _block_filters(problem: Problem) -> Iterator[int]:
     """As many as suit a matrix tile, and then fewer, for a smaller patch."""
     facts = problem.facts
@@ -57,7 +69,8 @@ def _block_filters(problem: Problem) -> Iterator[int]:
         yield math.gcd(n, 64)
     else:
         # A depthwise window that comes here is wide, and its patch is large.
-        most = 2 if facts["group_channels"] == n == 1 else 64 // max(n, facts["group_channels"])
+        width = 16 if _has_planar_groups(problem) else 64
+        most = 2 if facts["group_channels"] == n == 1 else width // max(n, facts["group_channels"])
         groups = min(facts["groups"], max(1, most))
         yield from (n * (groups >> halvings) for halvings in range(groups.bit_length()))
 
@@ -142,7 +155,9 @@ class Patch(Patches):
         runs_ahead = (
             target.is_nvidia and rank_of(problem) == 2 and (has_whole_chunks or not is_last)
         )
-        if runs_ahead and not is_last:
+        if runs_ahead and _has_planar_groups(problem):
+            tiles = TILES
+        elif runs_ahead and not is_last:
             tiles = (*(x for x in ROW_TILES if 3 * facts["output_w"] > 4 * x[1]), *tiles)
         elif runs_ahead and facts["groups"] > 1:
             # Wider groups are bound by their products, and so mind the empty half of a tile.
@@ -156,7 +171,8 @@ class Patch(Patches):
             if runs_ahead:
                 walks.insert(0, (2, 4) if blocks >= 2 * _enough_blocks(target) else (1, 1))
             waves = 8 if filters // n % 8 == 0 and filters >= 8 * n else 4
-            pixels = 64 if n <= ATOM_SIDE and (filters >= 4 * n or n == 1) else 32
+            has_many_groups = filters >= 4 * n and not _has_planar_groups(problem)
+            pixels = 64 if n <= ATOM_SIDE and (has_many_groups or n == 1) else 32
             shares = ((waves, pixels), (4, 32), (4, 16), (2, 16), (1, 16))
             for share, (stages, repeats) in itertools.product(shares, walks):
                 yield {
@@ -183,6 +199,8 @@ class Patch(Patches):
         is_gathered = not ChannelsLast.of(problem).input or channels % CHUNK
         if is_gathered and channels > CHUNK and facts["taps"] == 1:
             return "gathering a patch pays only if several taps read it"
+        if target.is_nvidia and _shares_little_of_planes(problem):
+            return "`implicit` gathers such planes faster, once it knows their sizes"
         return None
 
     @property

@@ -155,6 +155,13 @@ static inline int tw_pipeline_band(tw_pipeline p)
     return (tw_band_span(p, narrow) < tw_band_span(p, wide) ? narrow : wide) * p.tile_n;
 }
 
+static inline int64_t tw_most_blocks(tw_pipeline p, int64_t each, int multiprocessors)
+{
+    if (p.cluster_splits > 1) /* A job's sums take the place of the stages, so it is the last. */
+        return p.conv.schedule.jobs;
+    return p.streams ? tw_min(multiprocessors, TW_MOST_STREAMS) : each * multiprocessors;
+}
+
 /* The grid has so many blocks for each multiprocessor, which share out the jobs. */
 static inline tw_status tw_pipeline_launch(tw_entry entry, tw_pipeline p, const tw_task *task,
                                            tw_grid each, void *stream)
@@ -169,7 +176,8 @@ static inline tw_status tw_pipeline_launch(tw_entry entry, tw_pipeline p, const 
     args.rows = tw_pipeline_rows(p), args.line = tw_pipeline_line(p);
     args.pitch = tw_divisor_of(tw_pipeline_pitch(p));
     args.channel_steps = tw_divisor_of(steps);
-    args.loads_each = loads / conv.splits, args.loads_over = loads % conv.splits;
+    args.loads_each = loads / tw_pipeline_splits(p);
+    args.loads_over = loads % tw_pipeline_splits(p);
     args.pixel_layer_step = conv.input_matrix_pitch != 0,
     args.weight_layer_step = conv.weight_matrix_pitch != 0;
     if (p.has_phases)
@@ -193,14 +201,13 @@ static inline tw_status tw_pipeline_launch(tw_entry entry, tw_pipeline p, const 
          tw_map_like_output(p, &args.element_map, tw_element_tensor(&conv.epilogue),
                             tw_element_box(p), TW_SLAB)))
         return TW_UNSUPPORTED;
-    const int64_t most =
-        p.streams ? tw_min(multiprocessors, TW_MOST_STREAMS) : each.blocks * multiprocessors;
+    const int64_t most = tw_most_blocks(p, each.blocks, multiprocessors);
     const uint32_t clusters = (uint32_t)tw_long_min(conv.schedule.jobs, most / p.cluster);
     args.keeps_weights = loads * p.reuse <= p.stages && conv.tile >= conv.n &&
                          clusters % tw_ceil_div(conv.n, p.tile_n) == 0;
     args.stream = tw_stream_of(conv.schedule.jobs, loads, clusters);
     const tw_grid grid = {(int64_t)clusters * p.cluster, each.block_size, each.shared_bytes};
-    return tw_launch_clusters(entry, grid, p.cluster, &args, stream);
+    return tw_launch_clusters(entry, grid, p.cluster * p.cluster_splits, &args, stream);
 }
 
 #endif

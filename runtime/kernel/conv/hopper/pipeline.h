@@ -36,6 +36,7 @@ typedef struct tw_pipeline {
     bool has_groups;          /* Whether each group of a forward one is a product. */
     int diagonal;             /* The channels of a group, if it has so few. See tw_as_one_group. */
     bool streams;             /* Whether the last jobs are shared out by steps. See stream.h. */
+    int cluster_splits;       /* Those that a cluster adds up, or 1. See cluster_sum.h. */
     int bundle;               /* Groups whose weights' gradients are cut out of one product. */
 } tw_pipeline;
 
@@ -67,6 +68,12 @@ TW_HOST_DEVICE bool tw_stores_by_tma(tw_pipeline p)
 {
     return p.strip_buffers > 0 && !p.is_drained && !p.has_gaps && p.channels_last &&
            !p.conv.has_output_view;
+}
+
+/* The blocks that share a sum. `conv` counts only those that a second kernel adds up. */
+TW_HOST_DEVICE int tw_pipeline_splits(tw_pipeline p)
+{
+    return p.conv.splits * p.cluster_splits;
 }
 
 /* The terms of a stage. */
@@ -153,8 +160,8 @@ TW_HOST_DEVICE bool tw_can_keep_weights(tw_pipeline p)
 {
     const tw_product_args *c = &p.conv;
     const bool has_like_jobs = !c->is_batched && !p.has_groups && !c->is_weight_gradient &&
-                               c->splits == 1 && !(p.has_phases && c->has_output_view) &&
-                               !p.streams;
+                               tw_pipeline_splits(p) == 1 &&
+                               !(p.has_phases && c->has_output_view) && !p.streams;
     return has_like_jobs && p.element_stages == 0 && c->taps <= p.stages;
 }
 
@@ -244,7 +251,7 @@ TW_DEVICE tw_job tw_pipeline_job(tw_pipeline p, const tw_pipeline_args *args, ui
         job = tw_take_phase(&args->phases, job, &phase), job.group = 0;
         const int loads =
             tw_phase_of(&args->phases, job).taps / p.reuse * (int)args->channel_steps.value;
-        each = loads / p.conv.splits, over = loads % p.conv.splits;
+        each = loads / tw_pipeline_splits(p), over = loads % tw_pipeline_splits(p);
     }
     job.first = job.split * each + tw_min(job.split, over);
     job.end = job.first + each + (job.split < over);

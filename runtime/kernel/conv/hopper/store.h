@@ -123,7 +123,7 @@ TW_DEVICE bool tw_stages_transposed(tw_pipeline p)
 TW_DEVICE void tw_team_barrier(tw_pipeline p, int consumer)
 {
     if (tw_stages_transposed(p))
-        tw_warpgroup_barrier(consumer);
+        tw_named_barrier(consumer, TW_WARPGROUP);
     else
         tw_wave_barrier();
 }

@@ -61,6 +61,12 @@ TW_DEVICE float *tw_shared_sums(uint32_t address)
     return (float *)__cvta_shared_to_generic(address);
 }
 
+/* The same place in another block of the cluster. */
+TW_DEVICE const float *tw_shared_sums_in(const float *own, int rank)
+{
+    return (const float *)__cluster_map_shared_rank(own, rank);
+}
+
 /* True in one lane of the warp. */
 TW_DEVICE bool tw_elect(void)
 {
@@ -73,9 +79,22 @@ TW_DEVICE bool tw_elect(void)
 #define TW_GIVE_UP_REGISTERS(kept) asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(kept))
 #define TW_CLAIM_REGISTERS(count) asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(count))
 
-TW_DEVICE void tw_warpgroup_barrier(int group)
+/* For some threads of a block. Barriers are told apart by their number. */
+TW_DEVICE void tw_named_barrier(int number, int threads)
 {
-    asm volatile("bar.sync %0, 128;" ::"r"(1 + group) : "memory");
+    asm volatile("bar.sync %0, %1;" ::"r"(1 + number), "r"(threads) : "memory");
+}
+
+/* A barrier in two halves, for all threads of the cluster that have not ended. The first waits for
+ * a thread's earlier loads and stores. */
+TW_DEVICE void tw_cluster_arrive(void)
+{
+    asm volatile("barrier.cluster.arrive;" ::: "memory");
+}
+
+TW_DEVICE void tw_cluster_wait(void)
+{
+    asm volatile("barrier.cluster.wait;" ::: "memory");
 }
 
 TW_DEVICE void tw_cluster_barrier(void)
