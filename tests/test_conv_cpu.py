@@ -35,6 +35,8 @@ GEMM = "op=gemm dtype=fp32 layout=rc m=5 n=37 k=2100"
         (f"{CONV} layout=nchw groups=24 filters=48", "planewise"),
         (f"{CONV} layout=nchw groups=24 filters=48 op=conv_bwd_weight", "planewise"),
         (f"{CONV} groups=24 filters=24", "channelwise"),
+        (f"{CONV} groups=24 filters=48", "channelwise"),
+        (f"{CONV} groups=24 filters=72", "blocked"),
         (GEMM, "dots"),
         (f"{GEMM} m=64", "blocked"),
         (f"{GEMM} k=64", "blocked"),
@@ -76,6 +78,10 @@ def test_dots_over_several_steps_with_ragged_ends():
         "layout=nchw size=6x3",  # Too narrow for such a run.
         "layout=nchw size=13x13 pad=2 dtype=bf16",
         "groups=24 filters=24 window=7x1 pad=3x0 stride=2x1",  # Tiles go down the columns.
+        "groups=21 channels=21 filters=42 stride=2 bias=true",  # The last register is part empty.
+        "groups=24 filters=96 dtype=bf16 output_layout=nchw",
+        "groups=24 filters=48 layout=nchw size=7x7 epilogue=bias,add",  # Short rows are joined.
+        "groups=24 filters=24 layout=nwc size=300 window=31 pad=15",
         "groups=5 channels=20 filters=20 window=5x2 layout=nhwc weight_layout=nchw",
         "channels=3 size=9x801 stride=2 epilogue=bias,add,relu",  # Rows of several jobs.
         "channels=2 size=30x40 dilation=3 pad=7 layout=nchw output_layout=nhwc",

@@ -25,6 +25,9 @@ LAYERS = {
     f"{SPP} op=pool_bwd layout=nhwc index=tensor dtype=bf16": "scatter",
     f"{SPP} op=pool_bwd index=window": "scatter",
     f"{SPP} op=pool_bwd": "lines",
+    "size=7x7 mode=avg window=3 stride=1 pad=1 count_include_pad=false op=pool_bwd": "scatter",
+    "size=13x9 mode=avg output_size=4 dtype=fp16 op=pool_bwd": "scatter",
+    "size=56x56 mode=avg window=2 op=pool_bwd": "shares",
     "size=19x19 window=3 stride=1 op=pool_bwd layout=nhwc": "gather",
     "size=300x300 window=5 stride=1 op=pool_bwd layout=nhwc batch=1": "gather",  # Past the stack.
 }

@@ -10,6 +10,7 @@ from tilewright.resources import ROOT
 TABLE: dict[str, Any] = json.loads((ROOT / "runtime/targets.json").read_bytes())
 GPU_PLATFORMS = ("cuda", "hip")
 LARGEST_GPU_BLOCK = 1024
+MOST_STACK_BYTES = 2**20  # That a task may take on the CPU.
 SIMDS = 4  # Of a compute unit, on every chip. Each has its own registers, and holds whole waves.
 NARROWEST_WAVE, WIDEST_WAVE = 32, 64  # A header serves chips of either.
 

@@ -41,6 +41,14 @@ TW_DEVICE int64_t tw_bundle_offset(tw_bundle bundle, int place, int lane)
     return bundle.origin + (int64_t)place * bundle.place_pitch + (int64_t)lane * bundle.lane_pitch;
 }
 
+/* Its part from `lane` on. Loads and stores take no more. */
+TW_DEVICE tw_bundle tw_one_register(tw_bundle bundle, int lane)
+{
+    bundle.origin = tw_bundle_offset(bundle, 0, lane);
+    bundle.lanes = tw_min(bundle.lanes - lane, TW_SIMD_LANES);
+    return bundle;
+}
+
 /* Whether it can be turned in blocks of four places. The last block overlaps the one before. */
 TW_DEVICE bool tw_turns_by_fours(tw_bundle bundle)
 {
@@ -85,13 +93,11 @@ TW_DEVICE void tw_store_lanes(tw_format format, void *to, tw_real lanes)
         tw_vec_store(format, to, lanes);
 }
 
-/* One register's lanes, from `lane` on. Each place has it `pitch` registers after the last. */
-TW_DEVICE void tw_bundle_store(tw_bundle bundle, int lane, int dtype, void *base,
-                               const tw_real *places, int64_t pitch)
+/* Each place has its register `pitch` registers after the last. */
+TW_DEVICE void tw_bundle_store(tw_bundle bundle, int dtype, void *base, const tw_real *places,
+                               int64_t pitch)
 {
     const tw_format whole = TW_FORMAT(dtype, TW_SIMD_LANES);
-    bundle.origin = tw_bundle_offset(bundle, 0, lane);
-    bundle.lanes = tw_min(bundle.lanes - lane, TW_SIMD_LANES);
     if (tw_turns_by_fours(bundle)) {
         for (int next = 0; next < bundle.places; next += 4) {
             const int first = tw_min(next, bundle.places - 4);

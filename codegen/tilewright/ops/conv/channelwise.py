@@ -1,18 +1,20 @@
-"""`channelwise`: the CPU convolves depthwise, or narrow groups, with a channel in each lane."""
+"""`channelwise`: the CPU convolves depthwise, or narrow groups, with a filter in each lane."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 from tilewright.limits import LIMITS
 from tilewright.ops.axes import Axis
 from tilewright.ops.constants import constant
-from tilewright.ops.conv.cpu import EXACT_INT8_TERMS, CpuKernel, lanes_of, registers_of
+from tilewright.ops.conv.cpu import ENOUGH_JOBS, EXACT_INT8_TERMS, CpuKernel, lanes_of, registers_of
 from tilewright.ops.conv.product import ChannelsLast
-from tilewright.ops.kernel import Specialization, knob, rule
+from tilewright.ops.kernel import Knob, Specialization, knob, rule
 from tilewright.ops.problem import Problem
 from tilewright.targets import Target
 
 LONGEST_SPAN = LIMITS["LONGEST_UNROLL"]
+FEW_PIXELS = 192
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,17 +22,32 @@ class Channelwise(CpuKernel):
     algorithm = "channelwise"
     specializations = (Specialization.WINDOW, Specialization.SHAPE)
 
-    rows: int = knob("Rows of outputs in a core's job.", guess=28)
-    channels: int = knob("Channels in a core's job.", guess=256)
-    pixels: int = knob(
-        "Neighbouring outputs whose sums are in registers at a time.",
-        guess=lambda problem, _: 8 if problem.facts["output_w"] > 4 else 4,
-    )
+    rows: int = knob("Rows of outputs in a core's job.")
+    channels: int = knob("Channels in a core's job.")
+    pixels: int = knob("Neighbouring outputs whose sums are in registers at a time.")
+
+    @classmethod
+    def guesses(cls, problem: Problem, target: Target) -> Iterator[dict[str, Knob]]:
+        """The largest job that leaves work for every thread, and is worth gathering its weights."""
+        facts = problem.facts
+        width = max(facts["output_w"], 1)
+        cuts = [(28, 256), (7, 256), (28, 64), (7, 64), (1, 256), (1, 64)]
+        cuts = [
+            (rows, channels) for rows, channels in cuts if rows == 28 or rows * width >= FEW_PIXELS
+        ]
+
+        def jobs(cut: tuple[int, int]) -> int:
+            count = math.ceil(facts["m"] / width / cut[0]) * math.ceil(facts["filters"] / cut[1])
+            return min(count, ENOUGH_JOBS // 4)
+
+        rows, channels = max(cuts, key=jobs)
+        pixels = 8 if width > 4 and facts["stride_w"] == 1 else 4
+        yield {"rows": rows, "channels": channels, "pixels": pixels}
 
     @classmethod
     def misfit(cls, problem: Problem, target: Target) -> str | None:
         fills_registers = ChannelsLast.of(problem).input and problem.facts["groups"] > 1
-        if problem.facts["group_channels"] > 1 and not fills_registers:
+        if max(problem.facts["group_channels"], problem.facts["n"]) > 1 and not fills_registers:
             return "only several groups with channels last fill its registers"
         return None
 
@@ -41,6 +58,11 @@ class Channelwise(CpuKernel):
     @constant
     def group(self) -> int:
         return self.facts["group_channels"]
+
+    @constant
+    def multiplier(self) -> int:
+        """A group's filters for each of its channels."""
+        return max(self.facts["n"], 1) if self.group == 1 else 1
 
     def _span_along(self, axis: Axis) -> int:
         return (self.pixels - 1) * axis.stride + axis.extent
@@ -70,9 +92,9 @@ class Channelwise(CpuKernel):
 
     @rule
     def problem_is_depthwise(self, target: Target) -> Iterator[str]:
-        if self.group != self.facts["n"] or lanes_of(target) % max(self.group, 1):
-            lanes = lanes_of(target)
-            yield f"a group must have as many filters as channels, and those must divide {lanes}"
+        filters, lanes = self.facts["n"], lanes_of(target)
+        if self.group not in (1, filters) or lanes % max(filters, 1):
+            yield f"a group's filters must divide {lanes}, and have one channel or as many"
 
     @rule
     def tile_fits_registers(self, target: Target) -> Iterator[str]:

@@ -10,10 +10,9 @@ from tilewright.ops.conv.base import ConvKernel
 from tilewright.ops.conv.product import ChannelsLast, weights_lie_along_terms
 from tilewright.ops.kernel import Knob, Tile, advice, knob, rule, times
 from tilewright.ops.problem import Problem
-from tilewright.targets import Target
+from tilewright.targets import MOST_STACK_BYTES, Target
 
 EXACT_INT8_TERMS = LIMITS["EXACT_INT8_TERMS"]
-MOST_STACK_BYTES = 2**20
 ENOUGH_JOBS = 32  # To keep the cores of a large processor busy.
 SHORTEST_SHARE = 1024  # Of a sum. With fewer terms, adding up the shares costs too much.
 MOST_SPLITS = 256
@@ -74,8 +73,10 @@ class CpuTiled(CpuKernel):
 
     @rule
     def tiles_have_their_axes(self, target: Target) -> Iterator[str]:
-        if len(self.block_tile) != 3:
-            yield f"block_tile is {times(self.block_tile)}, but must be MxNxK, as in 192x128x256"
+        axes = self.tile_axes["block_tile"]
+        if len(self.block_tile) != len(axes):
+            form, example = "x".join(axes.upper()), times((192, 128, 256)[: len(axes)])
+            yield f"block_tile is {times(self.block_tile)}, but must be {form}, as in {example}"
         if len(self.register_tile) != 2:
             yield f"register_tile is {times(self.register_tile)}, but must be MxN, as in 6x16"
 
@@ -128,11 +129,7 @@ class Blocked(RegisterBlocked):
         most, filters = full_register_tile(problem, target)
         rows = next((each for each in (most, 6) if each < 2 * m), 3)
         # Windows that need no packing are best read once, while the next are on their way.
-        sweeps = (
-            m > 48
-            and _may_read_in_place(problem)
-            and (problem.op != "gemm" or weights_lie_along_terms(problem))
-        )
+        sweeps = m > 48 and (_may_read_in_place(problem) or problem.op == "gemm")
         if m <= 2:  # Only the weights' way from memory counts, so they are read in long runs.
             runs = (64, 1024) if weights_lie_along_terms(problem) else (512, 16)
             rows, block = max(m, 1), (max(m, 1), *runs)

@@ -7,10 +7,10 @@ from tilewright.ops.constants import constant
 from tilewright.ops.conv.cpu import (
     ENOUGH_JOBS,
     OfFloats,
+    RegisterBlocked,
     least_wasteful_register_tile,
-    misfit_of_sums,
 )
-from tilewright.ops.kernel import Knob, Specialization, Tile, knob, rule, times
+from tilewright.ops.kernel import Knob, Specialization, Tile, knob, rule
 from tilewright.ops.problem import Problem
 from tilewright.targets import Target
 
@@ -20,7 +20,7 @@ SHORTEST_ROW = 12
 
 
 @dataclass(frozen=True, eq=False)
-class Lines(OfFloats):
+class Lines(OfFloats, RegisterBlocked):
     algorithm = "lines"
     specializations = (Specialization.WINDOW, Specialization.SHAPE)
     tile_axes = {"block_tile": "mn", "register_tile": "mn"}
@@ -82,17 +82,3 @@ class Lines(OfFloats):
     def output_has_channels_last(self, target: Target) -> Iterator[str]:
         if not self.channels_last.output:
             yield "lines needs an output with channels last"
-
-    @rule
-    def register_tile_divides_block(self, target: Target) -> Iterator[str]:
-        block, tile = times(self.block_tile), times(self.register_tile)
-        if (len(self.block_tile), len(self.register_tile)) != (2, 2):
-            yield f"the tiles are {block} and {tile}, but must be MxN, as in 384x128 and 6x16"
-        elif any(a % b for a, b in zip(self.block_tile, self.register_tile, strict=True)):
-            yield f"{tile} does not divide {block}"
-
-    @rule
-    def tile_fits_registers(self, target: Target) -> Iterator[str]:
-        pixels, filters = self.register_tile
-        yield from misfit_of_sums(pixels, filters, "filters", target)
-        yield from self._stack_excess()

@@ -12,11 +12,11 @@ from tilewright.ops.pool.backward_lines import BackwardOnTheCpu
 from tilewright.ops.pool.base import overlap_of
 from tilewright.ops.pool.lines import OnTheCpu
 from tilewright.ops.problem import Need, Problem, Relation
-from tilewright.targets import Target
+from tilewright.targets import MOST_STACK_BYTES, Target
 
-MOST_STACK_BYTES = 2**20
 SHORT_ROW = 12  # Of outputs. Up to this, going by rows leaves registers half empty.
 SMALL_PLANE = 128  # Above this, a global window is best read along its plane.
+MOST_ADDITIONS_A_ROW = 400
 MUCH_OVERLAP = 9
 # With channels last, `gather` reads whole lines of the cache, and so keeps up for longer.
 MUCH_OVERLAP_ACROSS_CHANNELS = 25
@@ -31,6 +31,18 @@ def _tile_for(problem: Problem) -> Tile:
 def _overlaps_much(problem: Problem) -> bool:
     is_first = problem.facts["pixel"] == 1
     return overlap_of(problem) >= (MUCH_OVERLAP if is_first else MUCH_OVERLAP_ACROSS_CHANNELS)
+
+
+def _is_large_and_global(problem: Problem) -> bool:
+    facts = problem.facts
+    return facts["taps"] > SMALL_PLANE and all(x.output == 1 for x in axes_of(problem))
+
+
+def _suits_sharing_out(problem: Problem) -> bool:
+    """Each tap costs `scatter` an addition, and each row costs `shares` its start."""
+    width = problem.facts["size_w"]
+    is_cheap = width <= 4 * SHORT_ROW and width * overlap_of(problem) <= MOST_ADDITIONS_A_ROW
+    return problem.facts["pixel"] == 1 and is_cheap and not _is_large_and_global(problem)
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,7 +110,7 @@ class Separable(ByBundles):
             2 if overlap_of(problem) > 2 else 1
         ):
             return "it is for short rows with channels first, or indices of windows that overlap"
-        if facts["output_items"] == facts["images"] and facts["taps"] > SMALL_PLANE:
+        if _is_large_and_global(problem):
             return f"a global window of over {SMALL_PLANE} taps needs no turning"
         return None
 
@@ -125,6 +137,10 @@ class Scatter(BackwardOnTheCpu, ByBundles):
     @classmethod
     def misfit(cls, problem: Problem, target: Target) -> str | None:
         facts = problem.facts
+        if not facts["index"]:
+            return (
+                None if _suits_sharing_out(problem) else "its rows fill registers without turning"
+            )
         if facts["pixel"] > 1:
             return None if _overlaps_much(problem) else "`gather` is faster with so little overlap"
         if problem.settings.get("index") == "plane" and facts["output_w"] > SHORT_ROW:
@@ -140,9 +156,4 @@ class Scatter(BackwardOnTheCpu, ByBundles):
 
     @property
     def registers_a_place(self) -> int:
-        return self.registers
-
-    @rule
-    def has_indices(self, target: Target) -> Iterator[str]:
-        if not self.index:
-            yield "scatter is for a maximum or minimum"
+        return self.registers + (not self.index)
