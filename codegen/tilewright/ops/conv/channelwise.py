@@ -14,7 +14,8 @@ from tilewright.ops.problem import Problem
 from tilewright.targets import Target
 
 LONGEST_SPAN = LIMITS["LONGEST_UNROLL"]
-FEW_PIXELS = 192
+FEW_PIXELS = 192  # A job of fewer spends much of its time on gathering its weights.
+JOBS = ((28, 256), (7, 256), (28, 64), (7, 64), (1, 256), (1, 64))  # Rows and channels.
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,19 +29,16 @@ class Channelwise(CpuKernel):
 
     @classmethod
     def guesses(cls, problem: Problem, target: Target) -> Iterator[dict[str, Knob]]:
-        """The largest job that leaves work for every thread, and is worth gathering its weights."""
+        """The largest job that leaves work for several threads."""
         facts = problem.facts
         width = max(facts["output_w"], 1)
-        cuts = [(28, 256), (7, 256), (28, 64), (7, 64), (1, 256), (1, 64)]
-        cuts = [
-            (rows, channels) for rows, channels in cuts if rows == 28 or rows * width >= FEW_PIXELS
-        ]
 
-        def jobs(cut: tuple[int, int]) -> int:
-            count = math.ceil(facts["m"] / width / cut[0]) * math.ceil(facts["filters"] / cut[1])
-            return min(count, ENOUGH_JOBS // 4)
+        def count(job: tuple[int, int]) -> int:
+            jobs = math.ceil(facts["m"] / width / job[0]) * math.ceil(facts["filters"] / job[1])
+            return min(jobs, ENOUGH_JOBS // 4)
 
-        rows, channels = max(cuts, key=jobs)
+        least_rows = min(FEW_PIXELS / width, JOBS[0][0])
+        rows, channels = max((job for job in JOBS if job[0] >= least_rows), key=count)
         pixels = 8 if width > 4 and facts["stride_w"] == 1 else 4
         yield {"rows": rows, "channels": channels, "pixels": pixels}
 

@@ -128,7 +128,8 @@ class Blocked(RegisterBlocked):
         m, n, lanes = problem.facts["m"], problem.facts["n"], lanes_of(target)
         most, filters = full_register_tile(problem, target)
         rows = next((each for each in (most, 6) if each < 2 * m), 3)
-        # Windows that need no packing are best read once, while the next are on their way.
+        # Windows that need no packing are best read once, while the next are on their way. A GEMM
+        # gains too, since a row-major B is then packed in longer runs.
         sweeps = m > 48 and (_may_read_in_place(problem) or problem.op == "gemm")
         if m <= 2:  # Only the weights' way from memory counts, so they are read in long runs.
             runs = (64, 1024) if weights_lie_along_terms(problem) else (512, 16)

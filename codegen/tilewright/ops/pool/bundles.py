@@ -138,9 +138,7 @@ class Scatter(BackwardOnTheCpu, ByBundles):
     def misfit(cls, problem: Problem, target: Target) -> str | None:
         facts = problem.facts
         if not facts["index"]:
-            return (
-                None if _suits_sharing_out(problem) else "its rows fill registers without turning"
-            )
+            return None if _suits_sharing_out(problem) else "`shares` or `lines` need not turn it"
         if facts["pixel"] > 1:
             return None if _overlaps_much(problem) else "`gather` is faster with so little overlap"
         if problem.settings.get("index") == "plane" and facts["output_w"] > SHORT_ROW:
