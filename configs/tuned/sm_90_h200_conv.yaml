@@ -113,7 +113,7 @@ problems:
     dilation: 1x1
     groups: 1
     kernels:
-      - {algorithm: hopper, blocks: 36, consumers: 1, multicast: 1, open_tiles: 1, reuse: 1, row_axis: 1, split_k: 1, stages: 2, tile: 128x128, vector: 8, specialize: window, measured: {time_us: 139.69, floor_us: 121.63}}
+      - {algorithm: hopper, blocks: 48, consumers: 1, multicast: 1, open_tiles: 1, reuse: 1, row_axis: 1, split_k: 1, stages: 2, tile: 64x256, vector: 8, specialize: window, measured: {time_us: 134.82, floor_us: 120.92}}
   - id: resnet_14_1x1
     op: conv
     dtype: fp16
@@ -191,7 +191,7 @@ problems:
     pad_right: 1x1
     groups: 32
     kernels:
-      - {algorithm: patch, filters: 64, pixels: 112, repeat: 7, stages: 2, tile: 4x28, vector: 8, waves: 8, specialize: shape, measured: {time_us: 45.82, floor_us: 25.56}}
+      - {algorithm: patch, filters: 64, pixels: 112, repeat: 14, stages: 2, tile: 4x28, vector: 8, waves: 8, specialize: shape, measured: {time_us: 43.96, floor_us: 25.56}}
       - {algorithm: patch, filters: 64, pixels: 64, repeat: 4, stages: 1, tile: 8x8, vector: 8, waves: 8, specialize: window, measured: {time_us: 64.838, floor_us: 25.882}}
   - id: mobilenet_depthwise
     op: conv
