@@ -81,6 +81,8 @@ def test_dots_over_several_steps_with_ragged_ends():
         "groups=21 channels=21 filters=42 stride=2 bias=true",  # The last register is part empty.
         "groups=24 filters=96 dtype=bf16 output_layout=nchw",
         "groups=24 filters=48 layout=nchw size=7x7 epilogue=bias,add",  # Short rows are joined.
+        "groups=24 filters=48 layout=nchw size=13x14 window=7 pad=3",  # By columns; rows overlap.
+        "groups=24 filters=24 layout=nchw size=7x41 window=5x3 stride=1x2 pad=2 dtype=fp16",
         "groups=24 filters=24 layout=nwc size=300 window=31 pad=15",
         "groups=5 channels=20 filters=20 window=5x2 layout=nhwc weight_layout=nchw",
         "channels=3 size=9x801 stride=2 epilogue=bias,add,relu",  # Rows of several jobs.

@@ -139,7 +139,7 @@ class Blocked(RegisterBlocked):
         elif n <= lanes:
             block = (96, lanes, 256)
         elif sweeps and m * n >= 2**19:
-            block = (384, 128, 256)
+            block = (384, 128, 288 if problem.facts["taps"] % 9 == 0 else 256)  # No step is short.
         elif m * n >= 2**20 and min(m, n, problem.facts["k"]) >= 256:
             block = (288, 256, 192)
         else:  # A small product is cut finer, to leave work for every thread.

@@ -180,6 +180,17 @@ def _likely_planes(problem: Problem, _: Target) -> int:
 class Planewise(PlaneTiles):
     planes: int = knob("Planes of the input in a core's job.", guess=_likely_planes)
 
+    @constant
+    def column_rows(self) -> int:
+        """Their sums, and a column of as many weights, fit 16 registers."""
+        return 7
+
+    @constant
+    def shares_rows(self) -> bool:
+        """Whether narrow planes are summed by columns, each load for several rows of outputs."""
+        d, h, _ = self.axes
+        return d.window == h.stride == h.dilation == 1 and 5 <= h.window <= self.column_rows
+
 
 @dataclass(frozen=True, eq=False)
 class PlanewiseWeights(PlaneTiles):
