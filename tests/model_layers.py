@@ -17,7 +17,7 @@ import transformers
 from census import MOST_BYTES, Layer, as_config, for_the_cpu
 from tilewright.ops.problem import Problem
 
-# No default may be fitted to these, or they would judge nothing.
+# Replace a model once a default has been fitted to it, or it would judge nothing.
 UNSEEN = """
     cs3sedarknet_l ecaresnet26t gcresnext26ts gernet_s hgnet_tiny lambda_resnet26t
     mobilenetv4_conv_small nextvit_small pnasnet5large rdnet_tiny regnetz_c16 repghostnet_130
