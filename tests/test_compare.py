@@ -16,6 +16,7 @@ problems:
 """
 
 
+@pytest.mark.long
 def test_peers_are_timed_or_explained():
     module("torch"), module("matplotlib")
     options = ("--target", "cpu", "--peers", "eager,cudnn", "--json", "--chart", "chart.svg")

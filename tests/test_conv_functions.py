@@ -200,6 +200,7 @@ def test_autocast_and_compile(device):
     torch.testing.assert_close(*results)
 
 
+@pytest.mark.long
 def test_optimize_swaps_convolutions_and_linear_layers(device, monkeypatch):
     torch, race = module("torch"), module("tilewright.torch.race")
     monkeypatch.setattr(race, "race", lambda *_: race.Times(ours_us=1, theirs_us=2))

@@ -79,6 +79,7 @@ print(choose(jobs[0].entry.problem, place.target, place.product, db).origin)
 """
 
 
+@pytest.mark.long
 def test_a_tensor_is_tuned_for_on_its_own_gpu_and_finds_its_winner(rocm):
     assert python(TENSORS_GPU, CUDA_VISIBLE_DEVICES="0,3,2") == "stored"
     assert used() == {"3"}

@@ -88,6 +88,7 @@ def test_read_only_store_and_cache(store):
     assert store.read_bytes() == content
 
 
+@pytest.mark.long
 def test_disk_that_takes_no_more(store):
     called("export", "-o", "lib")
     before = {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}

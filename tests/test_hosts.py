@@ -41,6 +41,7 @@ LARGE_FRAMES = {
 }
 
 
+@pytest.mark.long
 def test_small_stacks_fibers_and_forks_in_c():
     target = runnable("cpu:portable")
     kernels = [

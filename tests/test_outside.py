@@ -164,6 +164,7 @@ def test_it_is_tried_after_the_shipped_ones_and_is_no_default():
     )
 
 
+@pytest.mark.long
 def test_it_is_found_by_the_variable_and_by_an_entry_point():
     config = write(POOL)
     copy_of("plain", name="site/acme_plain")

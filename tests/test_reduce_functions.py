@@ -129,6 +129,7 @@ def test_bad_argument(x, arguments, message):
         tilewright.reduce(x, **arguments)
 
 
+@pytest.mark.long
 def test_pytorch_agrees_in_compare():
     module("torch")
     config = write("""\

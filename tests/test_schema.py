@@ -42,6 +42,7 @@ def test_shipped_configs_are_valid(is_valid):
     ] == []
 
 
+@pytest.mark.long
 def test_each_algorithm_has_its_own_knobs_and_no_others(is_valid):
     pairs = [(op, x) for op, operator in OPERATORS.items() for x in operator.algorithms]
     every = {knob for _, algorithm in pairs for knob in algorithm.knob_types()}

@@ -286,6 +286,7 @@ def output_and_gradients(model, x):
     return y.double(), torch.cat([each.flatten().double() for each in gradients])
 
 
+@pytest.mark.long
 def test_swapped_pooling_leaves_a_model_as_it_was(ours_wins, monkeypatch):
     monkeypatch.delitem(REPLACEMENTS, nn.Conv2d)
     monkeypatch.delitem(REPLACEMENTS, nn.Linear)
