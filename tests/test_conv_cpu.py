@@ -1,5 +1,7 @@
 """What test_kernels.py leaves unsaid of the CPU's products."""
 
+import dataclasses
+
 import numpy as np
 import pytest
 
@@ -68,6 +70,16 @@ def test_an_extreme_input_reaches_only_its_own_windows(odd):
 def test_dots_over_several_steps_with_ragged_ends():
     a, b = integers(0, 5, 2100), integers(1, 37, 2100)
     np.testing.assert_array_equal(tilewright.gemm(a, b.T), a @ b.T)
+
+
+@pytest.mark.long
+def test_the_tallest_tile_of_planewise_fits_its_stack():
+    target = runnable("cpu")
+    problem = Problem.parse(f"{CONV} groups=24 filters=24 layout=nchw size=40x1 window=1 pad=0")
+    kernel = dataclasses.replace(next(shipped_candidates(problem, target)), tile=(80000, 1))
+    assert (kernel.algorithm, kernel.rejection(target)) == ("planewise", None)
+    (verdict,) = check_kernels([kernel], target)
+    assert verdict.outcome == Outcome.OK, str(verdict)
 
 
 @pytest.mark.long

@@ -87,7 +87,7 @@ class Hopper(ConvKernel):
             "stages": best.stages,
             "reuse": best.reuse * best.overlap,
             "multicast": best.cluster,
-            "blocks": best.resident_blocks if is_crowded(best, problem) and not best.streams else 1,
+            "blocks": best.resident_blocks if is_crowded(best, problem) else 1,
             "split_k": best.split_k,
             "vector": vector,
             "stream_k": int(best.streams),
