@@ -174,6 +174,17 @@ def test_fused_activation_and_its_gradient(activation, device):
 
 
 @pytest.mark.long
+@pytest.mark.parametrize("step", ["silu", "sigmoid"])
+def test_a_gate_far_from_zero(step, device):
+    torch = module("torch")
+    sizes = torch.tensor([0, 1e-30, 0.5, 17, 80, 88, 89, 200, 3e38, torch.inf, torch.nan])
+    x = torch.cat([sizes, -sizes]).view(-1, 1).to(device)
+    ours = tilewright.gemm(x, x.new_ones(1, 1), epilogue=[step])
+    wanted = getattr(torch.nn.functional, step)(x.double()).float()
+    torch.testing.assert_close(ours, wanted, rtol=1e-5, atol=1e-35, equal_nan=True)
+
+
+@pytest.mark.long
 def test_opcheck(device):
     torch = module("torch")
     x, w, bias, a, b = (

@@ -49,9 +49,14 @@ TW_DEVICE tw_real tw_clamped(tw_real x, float least, float most)
 /* `factor` times the sigmoid of x. */
 TW_DEVICE tw_real tw_gated(tw_real factor, tw_real x)
 {
+#ifdef TW_EXPONENTIAL
+    /* It may overflow, since the reciprocal of infinity is 0. */
+    return factor * TW_RECIPROCAL(TW_EXPONENTIAL(-x) + 1.0F);
+#else
     const tw_mask is_negative = x < 0.0F;
     const tw_real decay = tw_decay(tw_pick(is_negative, -x, x));
     return factor * tw_pick(is_negative, decay, tw_splat(1)) * TW_RECIPROCAL(decay + 1.0F);
+#endif
 }
 
 TW_DEVICE tw_real tw_tanh(tw_real x)

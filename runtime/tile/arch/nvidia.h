@@ -7,7 +7,7 @@
 #define TW_HOST_DEVICE static __host__ __device__ __forceinline__
 #define TW_UNROLL _Pragma("unroll")
 #define TW_KEEP_ROLLED _Pragma("unroll 1")
-#define TW_RECIPROCAL(x) __fdividef(1.0F, x)
+#define TW_RECIPROCAL(x) tw_raw_reciprocal(x)
 #define TW_EXPONENTIAL(x) tw_power_of_two((x) * 1.44269504F)
 #define TW_WAVE 32
 #define TW_HAS_NVIDIA_MAX 1
@@ -161,6 +161,14 @@ TW_DEVICE float tw_power_of_two(float x)
     float power;
     asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(power) : "f"(x));
     return power;
+}
+
+/* Unlike __fdividef, it spends no instructions on numbers that are not normal. */
+TW_DEVICE float tw_raw_reciprocal(float x)
+{
+    float reciprocal;
+    asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(reciprocal) : "f"(x));
+    return reciprocal;
 }
 
 TW_DEVICE float tw_raw_from_fp16(uint32_t half)
