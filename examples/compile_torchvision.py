@@ -113,9 +113,9 @@ def errors_of(found: list[torch.Tensor], model: torch.nn.Module, x: torch.Tensor
             yield f"error of {name} {ours:.1e}, {ours / (theirs or float('nan')):.2f}x eager's"
 
 
-def captured(step: Step) -> tuple[Callable[[], object], list[torch.Tensor]]:
+def captured(step: Step, has_graph: bool) -> tuple[Callable[[], object], list[torch.Tensor]]:
     """What replays the step, and its results."""
-    if not torch.cuda.is_available():
+    if not has_graph:
         return step, step()
     step()
     graph = torch.cuda.CUDAGraph()
@@ -155,14 +155,14 @@ def slowest_kernels(run: Callable[[], object], count: int) -> list[str]:
     return [f"{us:10.0f} us {n:4}x {name[:110]}" for us, n, name in sorted(rows)[::-1][:count]]
 
 
-def contend(case: Case, name: str, size: int, pipe: Connection) -> None:
+def contend(case: Case, name: str, given: argparse.Namespace, pipe: Connection) -> None:
     """Says when it has compiled. From then on it uses the GPU only to answer a message."""
     torch.manual_seed(0)
     torch.set_grad_enabled(case.work == "training")
     torch.backends.cudnn.benchmark = True
     torch._inductor.config.freezing = name != OURS and case.work == "inference"
     torch._functorch.config.force_non_lazy_backward_lowering = True
-    kind = ("cpu", torch.float32)
+    kind, size = ("cpu", torch.float32), given.size
     if torch.cuda.is_available():
         kind = ("cuda", torch.float16)
         torch.set_num_threads(1)
@@ -186,7 +186,7 @@ def contend(case: Case, name: str, size: int, pipe: Connection) -> None:
     started = time.perf_counter()
     step()
     notes = [f"first call {time.perf_counter() - started - waited:.0f} s"]
-    run, results = captured(step)
+    run, results = captured(step, x.is_cuda and not given.no_graph)
     if name != RIVAL:
         notes += errors_of(results, model, x)
     repeats = max(1, round(ROUND_SECONDS / seconds_of(run, 1)))
@@ -198,9 +198,9 @@ def contend(case: Case, name: str, size: int, pipe: Connection) -> None:
         pipe.send(seconds_of(run, repeats) if request == "time" else slowest_kernels(run, count))
 
 
-def serve(case: Case, name: str, size: int, pipe: Connection) -> None:
+def serve(case: Case, name: str, given: argparse.Namespace, pipe: Connection) -> None:
     try:
-        contend(case, name, size, pipe)
+        contend(case, name, given, pipe)
     except EOFError:
         pass
     except Exception:
@@ -209,10 +209,12 @@ def serve(case: Case, name: str, size: int, pipe: Connection) -> None:
 
 
 class Contender:
-    def __init__(self, case: Case, name: str, size: int, variables: Mapping[str, str]) -> None:
+    def __init__(
+        self, case: Case, name: str, given: argparse.Namespace, variables: Mapping[str, str]
+    ) -> None:
         context = multiprocessing.get_context("spawn")
         self.name, (self.pipe, other) = name, context.Pipe()
-        self.process = context.Process(target=serve, args=(case, name, size, other))
+        self.process = context.Process(target=serve, args=(case, name, given, other))
         os.environ.update(variables)
         self.process.start()
         other.close()
@@ -285,6 +287,7 @@ def arguments() -> argparse.Namespace:
     add("cases", nargs="*", type=Case.parse, metavar="MODEL:BATCH[:training]")
     add("--size", type=int, default=224, help="of the images")
     add("--frozen", action="store_true", help="add Tilewright with frozen weights")
+    add("--no-graph", action="store_true", help="call the model, so that the host's time counts")
     add("--empty-caches", action="store_true", help="so that a first call compiles everything")
     add("--kernels", type=int, default=0, metavar="N", help="list the N slowest kernels of each")
     return parser.parse_args()
@@ -298,7 +301,7 @@ def started(given: argparse.Namespace, folder: str) -> dict[Case, list[Contender
 
     def contender(case: Case, name: str) -> Contender:
         own = {x: tempfile.mkdtemp(dir=folder) for x in caches if given.empty_caches}
-        return Contender(case, name, given.size, own)
+        return Contender(case, name, given, own)
 
     def names(case: Case) -> list[str]:
         return [RIVAL, OURS, *[OURS_FROZEN] * (given.frozen and case.work == "inference")]

@@ -9,14 +9,14 @@ from unittest import mock
 import pytest
 
 from support import module, run, runnable, write
-from tilewright.arrays import plans
+from tilewright.arrays import calls, plans
 from tilewright.resources import ROOT
 from tilewright.results.store import open_store
 
 torch = module("torch")
 compiling = module("tilewright.torch.backend.compiling")
 resizing = module("tilewright.torch.backend.resizing")
-repeats = module("tilewright.torch.repeats")
+calling = module("tilewright.torch.backend.calling")
 nn = torch.nn
 
 pytestmark = [pytest.mark.long, pytest.mark.filterwarnings("ignore::DeprecationWarning")]
@@ -107,6 +107,40 @@ def test_a_new_batch_has_its_kernels_compiled_together(planned, monkeypatch):
         assert set(ahead) == set(planned)
 
 
+def operators_dispatched_by(function):
+    with torch.profiler.profile(acc_events=True) as profile:
+        function()
+    return {x.name for x in profile.events() if x.name.startswith("tilewright::")}
+
+
+@pytest.mark.parametrize("is_training", [False, True])
+def test_compiled_code_goes_round_the_dispatcher_and_describes_once(is_training):
+    model, x = Net().eval(), images("cpu")
+    ours = compiled(model)
+    with torch.set_grad_enabled(is_training):
+        assert_agree(ours, model, x)
+        with mock.patch.object(calls, "Launch", None):
+            assert not operators_dispatched_by(lambda: assert_agree(ours, model, x))
+        plans.plan_for.cache_clear()
+        assert_agree(ours, model, x)
+        assert plans.plan_for.cache_info().misses >= 4
+
+
+def test_another_backend_calls_the_public_operator():
+    calling.prepare_inductor({})
+    theirs = torch.compile(module("tilewright.torch").gemm, options={"fx_graph_cache": False})
+    a = torch.randn(8, 8)
+    torch.testing.assert_close(theirs(a, a), a @ a)
+    assert operators_dispatched_by(lambda: theirs(a, a)) == {"tilewright::gemm"}
+
+
+def test_a_compiled_function_that_runs_the_backward_pass():
+    model, x = Net().eval(), images("cpu")
+    ours = compiled(step)
+    for _ in range(2):
+        torch.testing.assert_close(ours(model, x), step(model, x), rtol=1e-3, atol=1e-4)
+
+
 def test_frozen_batch_norms_go_into_the_weights(device, planned):
     model = Net().to(device).eval()
     with torch._inductor.config.patch(freezing=True), torch.inference_mode():
@@ -136,10 +170,10 @@ def test_both_gradients_read_one_copy_of_what_inductor_computes(planned):
         first_operands.append(tensors[0].data_ptr())
         return usual(_, tensors, *rest)
 
-    usual, first_operands = repeats.first_launch, []
+    usual, first_operands = calls.first_launch, []
     x, w = (torch.ones(16, 16, n, n).to(memory_format=torch.channels_last) for n in (3, 1))
     y = compiled(function)(x.half().requires_grad_(), w.half().requires_grad_())
-    with mock.patch.object(repeats, "first_launch", noting):
+    with mock.patch.object(calls, "first_launch", noting):
         y.backward(torch.ones_like(y))
     assert len(first_operands) == 2
     assert first_operands[0] == first_operands[1]
@@ -154,9 +188,9 @@ def test_an_operator_that_first_comes_after_many_residuals(monkeypatch):
         return nn.functional.max_pool2d(x, 2)
 
     lowerings = module("torch._inductor.lowering").lowerings
-    for operator in compiling.PROBLEM_FINDERS:
+    for operator in calling.PROBLEM_FINDERS:
         monkeypatch.delitem(lowerings, operator, raising=False)
-    compiling._introduce_operators.cache_clear()
+    calling._introduce_operators.cache_clear()
     unknown = module("torch._inductor.exc").OperatorIssue
     monkeypatch.setattr(unknown, "operator_str", lambda target, *_: pytest.fail(str(target)))
     ours = compiled(function, options={"fx_graph_cache": False})

@@ -106,6 +106,18 @@ def test_an_operator_describes_once_and_tells_calls_apart():
     assert plans.plan_for.cache_info().misses == 1
 
 
+def test_an_operator_that_is_given_one_tensor_twice_describes_once():
+    torch, _ = module("torch"), module("tilewright.torch")
+    a, b = torch.tensor(X[0, :, :4]), torch.tensor(X[1, :, :4])
+
+    def run_all():
+        for left, right in ((a, b), (a, a), (b, b), (a, a.T)):
+            assert torch.equal(torch.ops.tilewright.gemm(left, right, None, "none"), left @ right)
+
+    run_all()
+    assert not describing_in(run_all)
+
+
 @pytest.mark.parametrize("name", ["cpu", "gpu"])
 def test_a_gpus_product_gets_operands_that_start_on_a_vector(name, monkeypatch):
     def runner(library, place, run):

@@ -9,7 +9,7 @@ from torch.utils._python_dispatch import is_in_torch_dispatch_mode
 from tilewright.arrays import calls
 from tilewright.ops.problem import Problem
 from tilewright.torch.layers import PLAIN_TYPES, TorchTensor, is_recorded
-from tilewright.torch.repeats import repeating
+from tilewright.torch.repeats import Arguments, FirstCall, repeating
 
 Tensors = Sequence[TorchTensor]  # An operator's first arguments, of which any may be None.
 Options = Any  # A tuple of the rest.
@@ -30,8 +30,8 @@ class Definition(NamedTuple):
 
 # For each operator, a function of its arguments, in which views stand for the tensors.
 PROBLEM_FINDERS: dict[Any, Callable[..., Iterable[Problem]]] = {}
-TAGS = (torch.Tag.pt2_compliant_tag, torch.Tag.needs_exact_strides)
-LIBRARY = torch.library.Library("tilewright", "FRAGMENT")
+_TAGS = (torch.Tag.pt2_compliant_tag, torch.Tag.needs_exact_strides)
+_LIBRARY = torch.library.Library("tilewright", "FRAGMENT")
 
 
 def _is_watched(tensors: Tensors) -> bool:
@@ -56,13 +56,30 @@ def _padded(gradients: Tensors, length: int) -> tuple[TorchTensor, ...]:
     return (*gradients, *[None] * (length - len(gradients)))
 
 
+def define(
+    name: str,
+    schema: str,
+    kernel: Callable[..., Any],
+    shapes: Callable[..., Any],
+    problems: Callable[..., Iterable[Problem]],
+) -> Any:
+    """An operator that has no gradient yet. Each function takes its arguments."""
+    _LIBRARY.define(name + schema, tags=_TAGS)
+    operator = getattr(torch.ops.tilewright, name).default
+    _LIBRARY.impl(operator, torch._disable_dynamo(kernel), "CompositeExplicitAutograd")
+    torch.library.register_fake(operator, shapes, lib=_LIBRARY)
+    operator._tilewright_kernel = kernel  # For the code that our backend has Inductor write.
+    PROBLEM_FINDERS[operator] = problems
+    return operator
+
+
 def _register(name: str, schema: str, definition: Definition) -> Any:
     count, result = definition.tensors, definition.result
-    run = repeating(definition.describe, count, definition.inputs)
-    LIBRARY.define(name + schema, tags=TAGS)
-    operator = getattr(torch.ops.tilewright, name).default
-    kernel = torch._disable_dynamo(lambda *given: result(run(given)))
-    LIBRARY.impl(name, kernel, "CompositeExplicitAutograd")
+
+    @repeating
+    def run(given: Arguments) -> FirstCall:
+        inputs, options = definition.inputs(given[:count], given[count:]), given[count:]
+        return FirstCall(*calls.first_launch(definition.describe, inputs, options, None), inputs)
 
     def shapes(*given: Any) -> Any:
         return definition.shapes(given[:count], given[count:])
@@ -77,18 +94,17 @@ def _register(name: str, schema: str, definition: Definition) -> Any:
     def gradient(ctx: Any, *of_outputs: TorchTensor) -> tuple[TorchTensor, ...]:
         return _padded(definition.gradient(ctx, *of_outputs), len(ctx.needs_input_grad))
 
-    torch.library.register_fake(operator, shapes, lib=LIBRARY)
-    torch.library.register_autograd(operator, gradient, setup_context=keep, lib=LIBRARY)
+    operator = define(name, schema, lambda *given: result(run(given)), shapes, problems)
+    torch.library.register_autograd(operator, gradient, setup_context=keep, lib=_LIBRARY)
     for device in ("CPU", "CUDA"):
         _add_shortcut(operator, device, definition, run)
-    PROBLEM_FINDERS[operator] = problems
     return operator
 
 
 def _add_shortcut(
     operator: Any, device: str, definition: Definition, run: Callable[[Any], Any]
 ) -> None:
-    """Spares compiled code a second trip through the dispatcher, from autograd to the kernel."""
+    """Spares a plain call a second trip through the dispatcher, from autograd to the kernel."""
     count, result, key = definition.tensors, definition.result, f"Autograd{device}"
     usual, kinds = torch.library.get_kernel(operator, key), torch._C.DispatchKey
     # Every mode, transform and subclass that must see the call adds a key to these.
@@ -101,7 +117,7 @@ def _add_shortcut(
             return usual.call_boxed(keys, *given)
         return result(run(given))
 
-    LIBRARY.impl(operator, shortcut, key, with_keyset=True)
+    _LIBRARY.impl(operator, shortcut, key, with_keyset=True)
 
 
 def custom_operator(

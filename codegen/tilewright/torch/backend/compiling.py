@@ -1,51 +1,26 @@
 """The function behind torch.compile(model, backend="tilewright")."""
 
-import functools
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
 import torch
 
-from tilewright import cache
 from tilewright.arrays.libraries import Place
 from tilewright.arrays.plans import compile_ahead, plan_for
 from tilewright.errors import InputError
 from tilewright.jobs import Pool
 from tilewright.ops.kernel import Kernel
-from tilewright.torch.backend import fused
+from tilewright.torch.backend.calling import prepare_inductor
 from tilewright.torch.backend.graph import layer_of
-from tilewright.torch.backend.normalizing import storing_gradient, training_batch_norm
 from tilewright.torch.backend.resizing import compiling_for_new_sizes
 from tilewright.torch.backend.rewriting import GraphModule, rewrite, surveys_of
 from tilewright.torch.backend.survey import Survey
-from tilewright.torch.custom import PROBLEM_FINDERS
 from tilewright.torch.tuning import Use, deadline_after, entries_by_place, tune
 from tilewright.tune.choice import Origin
 
 BUDGET_OPTION = "tilewright.budget"
 DEFAULT_BUDGET_SECONDS = 60
-
-
-@functools.cache
-def _cache_keys() -> dict[str, str]:
-    """PyTorch caches what it traced of these functions, under a key that must cover their code."""
-    sources = sorted(Path(__file__).parents[1].rglob("*.py"))
-    digest = cache.digest(*(path.read_bytes() for path in sources))
-    of_groups = (fused.computed, fused.concatenated, fused.laid_out, fused.vectors)
-    functions = (*of_groups, storing_gradient, training_batch_norm)
-    return {f"{each.__module__}.{each.__name__}": digest for each in functions}
-
-
-@functools.cache
-def _introduce_operators() -> None:
-    """On meeting one that it does not know, Inductor writes out all that its arguments are made
-    of, for a log. That doubles with each residual before it."""
-    from torch._inductor.lowering import make_fallback  # Slow to import.
-
-    for operator in PROBLEM_FINDERS:
-        make_fallback(operator)
 
 
 def uses_in(surveys: Sequence[Survey]) -> Iterator[tuple[Survey, Use]]:
@@ -103,10 +78,7 @@ def compile_graph(
     kernels = _kernels_by_place(surveys)
     for survey in surveys:
         rewrite(survey)
-    key = "unsafe_marked_cacheable_functions"
-    marked = inductor.config.get(key, getattr(torch._inductor.config, key))
-    inductor.config[key] = {**marked, **_cache_keys()}
-    _introduce_operators()
+    prepare_inductor(inductor.config)
     placeholders = module.graph.find_nodes(op="placeholder")
     with Pool(1) as pool:  # Our compilers run while Inductor works.
         built = pool.map(lambda place: compile_ahead(kernels[place], place), kernels)

@@ -6,19 +6,21 @@ It has no gradient.
 import functools
 import itertools
 import json
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 import torch
 
-from tilewright.arrays.calls import Description, call
-from tilewright.arrays.libraries import View
+from tilewright.arrays.calls import Description, first_launch
+from tilewright.arrays.libraries import Maker, View
+from tilewright.arrays.plans import Launch
 from tilewright.ops.problem import Problem
 from tilewright.torch.arguments import packed_like
 from tilewright.torch.convolution.description import Product
-from tilewright.torch.custom import LIBRARY, PROBLEM_FINDERS, TAGS
+from tilewright.torch.custom import define
 from tilewright.torch.layers import TorchTensor
 from tilewright.torch.pooling.operators import Pooling, describe_forward
+from tilewright.torch.repeats import Arguments, FirstCall, repeating
 
 Part = tuple[Product | Pooling, list[Any]]  # With its tensors, or their views.
 
@@ -59,13 +61,43 @@ def _empty(tensors: Sequence[TorchTensor], text: str) -> TorchTensor:
     return packed_like(tensors[0], shape, "nhwc", tensors[0].dtype)
 
 
-def _run(tensors: Sequence[TorchTensor], text: str) -> TorchTensor:
-    parts = _parts(tensors, text)
-    shape, widths = _whole_and_widths(parts)
-    whole = packed_like(tensors[0], shape, "nhwc", tensors[0].dtype)
-    for (options, own), out in zip(parts, whole.unsafe_split_with_sizes(widths, 1), strict=True):
-        call(_describe, own, options, out)
-    return whole
+class _Launches(NamedTuple):
+    """Those of the parts, used like one."""
+
+    launches: Sequence[Launch]
+    spans: Sequence[slice]  # Of each part's tensors.
+    widths: Sequence[int]
+    make_whole: Maker
+
+    def plan(self) -> list[Any] | None:
+        plans = [launch.plan() for launch in self.launches]
+        return plans if all(plans) else None
+
+    def run(self, plan: list[Any], arrays: Sequence[TorchTensor], out: None) -> list[TorchTensor]:
+        whole = self.make_whole()
+        slices = whole.unsafe_split_with_sizes(self.widths, 1)
+        for launch, own, span, part in zip(self.launches, plan, self.spans, slices, strict=True):
+            launch.run(own, arrays[span], part)
+        return [whole]
+
+
+def _prepare(text: str, tensors: Arguments) -> FirstCall:
+    parts, whole = _parts(tensors, text), _empty(tensors, text)
+    _, widths = _whole_and_widths(parts)
+    slices = zip(parts, whole.split(widths, 1), strict=True)
+    firsts = (first_launch(_describe, own, options, out) for (options, own), out in slices)
+    launches, plans = zip(*firsts, strict=True)
+    ends = itertools.accumulate((len(own) for _, own in parts), initial=0)
+    spans = [*itertools.starmap(slice, itertools.pairwise(ends))]
+    make_whole = functools.partial(
+        torch.empty_strided, whole.shape, whole.stride(), dtype=whole.dtype, device=whole.device
+    )
+    return FirstCall(_Launches(launches, spans, widths, make_whole), plans, tensors)
+
+
+@functools.cache
+def _runner(text: str) -> Callable[[Arguments], list[TorchTensor]]:
+    return repeating(functools.partial(_prepare, text))
 
 
 def _problems(views: Sequence[View], text: str) -> Iterator[Problem]:
@@ -77,11 +109,13 @@ def _problems(views: Sequence[View], text: str) -> Iterator[Problem]:
         yield _describe(tuple(own), view, options).problem
 
 
-LIBRARY.define("concatenation(Tensor[] tensors, str parts) -> Tensor", tags=TAGS)
-_OPERATOR = torch.ops.tilewright.concatenation.default
-LIBRARY.impl(_OPERATOR, torch._disable_dynamo(_run), "CompositeExplicitAutograd")
-torch.library.register_fake(_OPERATOR, _empty, lib=LIBRARY)
-PROBLEM_FINDERS[_OPERATOR] = _problems
+_OPERATOR = define(
+    "concatenation",
+    "(Tensor[] tensors, str parts) -> Tensor",
+    lambda tensors, text: _runner(text)((*tensors,))[0],
+    _empty,
+    _problems,
+)
 
 
 def concatenate(parts: Sequence[Part]) -> TorchTensor:
