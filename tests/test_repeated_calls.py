@@ -106,6 +106,37 @@ def test_an_operator_describes_once_and_tells_calls_apart():
     assert plans.plan_for.cache_info().misses == 1
 
 
+def test_a_remembered_call_is_still_seen_once_by_whatever_watches():
+    torch, _ = module("torch"), module("tilewright.torch")
+    gemm, a, b, seen = torch.ops.tilewright.gemm, torch.tensor(X[0]), torch.tensor(X[1].T), []
+
+    def note(self, function, types, args=(), kwargs=None):
+        seen.append(getattr(function, "overloadpacket", function))
+        return function(*args, **(kwargs or {}))
+
+    class OfOperators(module("torch.utils._python_dispatch").TorchDispatchMode):
+        __torch_dispatch__ = note
+
+    class OfFunctions(torch.overrides.TorchFunctionMode):
+        __torch_function__ = note
+
+    def multiplied(a):
+        return gemm(a, b, None, "none")
+
+    wanted = a @ b
+    for mode in (OfOperators, OfFunctions):
+        for left in (a, a.clone().requires_grad_()):
+            multiplied(left)
+            seen.clear()
+            with mode():
+                found = multiplied(left)
+            assert seen.count(gemm) == 1
+            assert torch.equal(found, wanted)
+            assert found.requires_grad == left.requires_grad
+    assert torch.equal(torch.func.functionalize(multiplied)(a), wanted)
+    assert torch.equal(torch.vmap(multiplied)(a[None])[0], wanted)
+
+
 def test_an_operator_that_is_given_one_tensor_twice_describes_once():
     torch, _ = module("torch"), module("tilewright.torch")
     a, b = torch.tensor(X[0, :, :4]), torch.tensor(X[1, :, :4])

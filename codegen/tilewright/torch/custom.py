@@ -13,6 +13,7 @@ from tilewright.torch.repeats import Arguments, FirstCall, repeating
 
 Tensors = Sequence[TorchTensor]  # An operator's first arguments, of which any may be None.
 Options = Any  # A tuple of the rest.
+Call = Callable[[Tensors, Options], Any]  # The tensors may leave out the Nones at their end.
 
 
 class Definition(NamedTuple):
@@ -26,6 +27,11 @@ class Definition(NamedTuple):
 
     def run(self, tensors: Tensors, options: Options) -> Any:
         return self.result(calls.call(self.describe, self.inputs(tensors, options), options))
+
+    def prepare(self, given: Arguments) -> FirstCall:
+        tensors, options = given[: self.tensors], given[self.tensors :]
+        inputs = self.inputs(tensors, options)
+        return FirstCall(*calls.first_launch(self.describe, inputs, options, None), inputs)
 
 
 # For each operator, a function of its arguments, in which views stand for the tensors.
@@ -73,13 +79,8 @@ def define(
     return operator
 
 
-def _register(name: str, schema: str, definition: Definition) -> Any:
-    count, result = definition.tensors, definition.result
-
-    @repeating
-    def run(given: Arguments) -> FirstCall:
-        inputs, options = definition.inputs(given[:count], given[count:]), given[count:]
-        return FirstCall(*calls.first_launch(definition.describe, inputs, options, None), inputs)
+def _define_without_gradient(name: str, schema: str, definition: Definition) -> Any:
+    count, result, run = definition.tensors, definition.result, repeating(definition.prepare)
 
     def shapes(*given: Any) -> Any:
         return definition.shapes(given[:count], given[count:])
@@ -88,52 +89,21 @@ def _register(name: str, schema: str, definition: Definition) -> Any:
         views = tuple(definition.inputs(given[:count], given[count:]))
         return [definition.describe(views, None, given[count:]).problem]
 
-    def keep(ctx: Any, inputs: Sequence[Any], output: Any) -> None:
-        definition.keep(ctx, inputs[:count], inputs[count:], output)
-
-    def gradient(ctx: Any, *of_outputs: TorchTensor) -> tuple[TorchTensor, ...]:
-        return _padded(definition.gradient(ctx, *of_outputs), len(ctx.needs_input_grad))
-
-    operator = define(name, schema, lambda *given: result(run(given)), shapes, problems)
-    torch.library.register_autograd(operator, gradient, setup_context=keep, lib=_LIBRARY)
-    for device in ("CPU", "CUDA"):
-        _add_shortcut(operator, device, definition, run)
-    return operator
+    return define(name, schema, lambda *given: result(run(given)), shapes, problems)
 
 
-def _add_shortcut(
-    operator: Any, device: str, definition: Definition, run: Callable[[Any], Any]
-) -> None:
-    """Spares a plain call a second trip through the dispatcher, from autograd to the kernel."""
-    count, result, key = definition.tensors, definition.result, f"Autograd{device}"
-    usual, kinds = torch.library.get_kernel(operator, key), torch._C.DispatchKey
-    # Every mode, transform and subclass that must see the call adds a key to these.
-    plain = torch._C.DispatchKeySet(getattr(kinds, device)).add(getattr(kinds, key)).raw_repr()
-    is_traced = torch.compiler.is_dynamo_compiling
-    has_grad, any_wants = torch.is_grad_enabled, torch._C._any_requires_grad
-
-    def shortcut(keys: Any, *given: Any) -> Any:
-        if is_traced() or keys.raw_repr() != plain or (has_grad() and any_wants(*given[:count])):
-            return usual.call_boxed(keys, *given)
-        return result(run(given))
-
-    _LIBRARY.impl(operator, shortcut, key, with_keyset=True)
-
-
-def custom_operator(
-    name: str, schema: str, definition: Definition
-) -> Callable[[Tensors, Options], Any]:
-    """Registers torch.ops.tilewright.<name>, and returns a function that does the same.
-
-    The dispatcher takes longer than most kernels, so that function avoids it where it can.
-    """
-    operator, run = _register(name, schema, definition), definition.run
+def _differentiable(operator: Any, definition: Definition) -> Call:
+    def below_autograd(tensors: Tensors, options: Options) -> Any:
+        if not _is_watched(tensors):
+            return definition.run(tensors, options)
+        with torch._C._AutoDispatchBelowAutograd():
+            return operator(*_padded(tensors, definition.tensors), *options)
 
     class Tilewright(torch.autograd.Function):
         @staticmethod
         def forward(ctx: Any, *given: Any) -> Any:
             *tensors, options = given
-            result = run(tensors, options)
+            result = below_autograd(tensors, options)
             definition.keep(ctx, tensors, options, result)
             return result
 
@@ -142,11 +112,49 @@ def custom_operator(
             return _padded(definition.gradient(ctx, *of_outputs), len(ctx.needs_input_grad))
 
     def call(tensors: Tensors, options: Options) -> Any:
-        """`tensors` may leave out the Nones at its end."""
+        if is_recorded(*tensors):
+            return Tilewright.apply(*tensors, options)
+        return below_autograd(tensors, options)
+
+    return call
+
+
+def _autograd_kernel(definition: Definition, differentiable: Call) -> Callable[..., Any]:
+    """It runs a plain call itself, and so spares it a second trip through the dispatcher."""
+    count, result, usual = (
+        definition.tensors,
+        definition.result,
+        torch._disable_dynamo(differentiable),
+    )
+    # A mode, a transform or a subclass makes a call unlike any that has been remembered.
+    run = repeating(lambda given: None if _is_watched(given[:count]) else definition.prepare(given))
+    is_traced = torch.compiler.is_dynamo_compiling
+    has_grad, any_wants = torch.is_grad_enabled, torch._C._any_requires_grad
+
+    def kernel(*given: Any) -> Any:
+        may_have_symbols = (
+            is_traced() or is_in_torch_dispatch_mode() or type(given[0]) not in PLAIN_TYPES
+        )
+        is_usual = may_have_symbols or (has_grad() and any_wants(*given[:count]))
+        if not is_usual and (outputs := run(given)):
+            return result(outputs)
+        return usual(given[:count], given[count:])
+
+    return kernel
+
+
+def custom_operator(name: str, schema: str, definition: Definition) -> Call:
+    """Registers torch.ops.tilewright.<name>, and returns a function that does the same.
+
+    The dispatcher takes longer than most kernels, so that function avoids it where it can.
+    """
+    operator = _define_without_gradient(name, schema, definition)
+    differentiable = _differentiable(operator, definition)
+    _LIBRARY.impl(operator, _autograd_kernel(definition, differentiable), "Autograd")
+
+    def call(tensors: Tensors, options: Options) -> Any:
         if _is_watched(tensors):
             return operator(*_padded(tensors, definition.tensors), *options)
-        return (
-            Tilewright.apply(*tensors, options) if is_recorded(*tensors) else run(tensors, options)
-        )
+        return (differentiable if is_recorded(*tensors) else definition.run)(tensors, options)
 
     return call

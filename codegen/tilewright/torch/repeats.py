@@ -52,12 +52,19 @@ def _fit_to(tensors: Sequence[TorchTensor]) -> Callable[..., bool]:
     return check
 
 
-def repeating(prepare: Callable[[Arguments], FirstCall]) -> Callable[[Arguments], list[Any]]:
-    """A function from an operator's arguments, which are always as many, to its outputs."""
+def repeating(
+    prepare: Callable[[Arguments], FirstCall | None],
+) -> Callable[[Arguments], list[TorchTensor]]:
+    """A function from an operator's arguments, which are always as many, to its outputs.
+
+    It has none, and runs nothing, where `prepare` gives None.
+    """
     known: dict[object, list[_Call]] = {}
 
     def run_first(given: Arguments) -> list[TorchTensor]:
-        launch, plan, inputs = prepare(given)
+        if (first := prepare(given)) is None:
+            return []
+        launch, plan, inputs = first
         tensors = sum(map(torch.is_tensor, given))
         if all(map(torch.is_tensor, given[:tensors])):
             if len(known) >= _MOST_SHAPES:
