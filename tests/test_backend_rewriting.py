@@ -2,6 +2,7 @@
 
 import random
 import re
+from pathlib import Path
 
 import pytest
 
@@ -169,6 +170,11 @@ CASES = {
         ["relu6", "-"],
         ["-", "-"],
     ),
+    "patches": (
+        lambda x, w, v: normed(F.conv2d(x, w / 4, v, stride=(8, 6)), v),
+        [(2, 3, 17, 20), (4, 3, 8, 6), V],
+        ["bias,batch_norm"],
+    ),
     "one pixel": (
         lambda x, w: F.interpolate(conv(F.adaptive_max_pool2d(x, 1), w), 3).view(-1),
         [X, W],
@@ -218,6 +224,26 @@ CASES = {
 def test_case(name, is_training, device):
     function, shapes, *found = CASES[name]
     assert compare(function, tensors_of(shapes, device), is_training) == found[-is_training]
+
+
+@pytest.mark.parametrize(
+    ("window", "keywords", "channels"),
+    [
+        ((2, 5, 6), {}, 3 * 2 * 5 * 6),
+        ((2, 5, 6), {"stride": (2, 5, 5)}, 3),
+        ((2, 5, 6), {"padding": (0, 1, 0)}, 3),
+        ((2, 5, 6), {"dilation": (2, 1, 1)}, 3),
+        ((2, 2, 2), {}, 3),
+    ],
+)
+@pytest.mark.long
+def test_only_large_windows_that_tile_the_image_become_channels(window, keywords, channels):
+    layer = nn.Conv3d(3, 4, window, **{"stride": window, **keywords}).requires_grad_(False)
+    x = torch.randn(2, 3, 4, 11, 13)
+    assert compare(layer, [x], dynamic=True) == ["bias"]
+    ours.explain(layer, x, config="layer.yaml")
+    (entry,) = load_config(Path("layer.yaml")).problems
+    assert entry.problem.inputs[0].shape[1] == channels
 
 
 def batch_norms(name):

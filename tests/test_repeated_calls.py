@@ -106,6 +106,7 @@ def test_an_operator_describes_once_and_tells_calls_apart():
     assert plans.plan_for.cache_info().misses == 1
 
 
+@pytest.mark.filterwarnings("ignore:There is a performance drop")
 def test_a_remembered_call_is_still_seen_once_by_whatever_watches():
     torch, _ = module("torch"), module("tilewright.torch")
     gemm, a, b, seen = torch.ops.tilewright.gemm, torch.tensor(X[0]), torch.tensor(X[1].T), []

@@ -9,6 +9,7 @@ import torch
 from tilewright.ops.conv.steps import BY_ELEMENT, BY_ONE_NUMBER
 from tilewright.torch.arguments import in_layout, layout_of
 from tilewright.torch.backend.concatenation import Part, concatenate
+from tilewright.torch.backend.patches import as_pointwise, embeds_patches
 from tilewright.torch.convolution.description import Product
 from tilewright.torch.convolution.product import multiply
 from tilewright.torch.layers import TorchTensor
@@ -154,6 +155,8 @@ def _prepared(recipe: Recipe) -> _Prepared:
     if recipe.scales_weights and _starts_with_batch_norms(recipe.links):
         w = _scaled(product, w, steps.pop(0)[1])
     x, w = x.to(recipe.dtype), w.to(recipe.dtype)
+    if embeds_patches(product, w):
+        product, x, w = as_pointwise(product, x, w)
     if product.op == "gemm":
         x, w, shape = _gemm_operands(x, w)
     else:
