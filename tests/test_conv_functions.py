@@ -224,9 +224,12 @@ def test_optimize_swaps_convolutions_and_linear_layers(device, monkeypatch):
 
 
 def test_forward_mode_is_refused():
-    torch = module("torch")
-    forward = torch.autograd.forward_ad
-    with forward.dual_level(), pytest.raises(ValueError, match="no forward-mode derivative"):
-        module("tilewright.torch").gemm(
-            torch.ones(2, 2), forward.make_dual(torch.ones(2, 2), torch.ones(2, 2))
-        )
+    torch, gemm = module("torch"), module("tilewright.torch").gemm
+    forward, a = torch.autograd.forward_ad, torch.ones(2, 2)
+    for product in (gemm, lambda a, b: torch.ops.tilewright.gemm(a, b, None, "none")):
+        with forward.dual_level():
+            assert torch.equal(product(a, a), a @ a)
+            with pytest.raises(ValueError, match="no forward-mode derivative"):
+                product(a, forward.make_dual(a, a))
+        with pytest.raises(ValueError, match="no forward-mode derivative"):
+            torch.func.jvp(product, (a, a), (a, a))

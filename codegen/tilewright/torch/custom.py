@@ -8,7 +8,8 @@ from torch.utils._python_dispatch import is_in_torch_dispatch_mode
 
 from tilewright.arrays import calls
 from tilewright.ops.problem import Problem
-from tilewright.torch.layers import PLAIN_TYPES, TorchTensor, is_recorded
+from tilewright.torch.arguments import refuse_tangents
+from tilewright.torch.layers import PLAIN_TYPES, TorchTensor, is_recorded, may_have_tangents
 from tilewright.torch.repeats import Arguments, FirstCall, repeating
 
 Tensors = Sequence[TorchTensor]  # An operator's first arguments, of which any may be None.
@@ -121,17 +122,16 @@ def _differentiable(operator: Any, definition: Definition) -> Call:
 
 def _autograd_kernel(definition: Definition, differentiable: Call) -> Callable[..., Any]:
     """It runs a plain call itself, and so spares it a second trip through the dispatcher."""
-    count, result, usual = (
-        definition.tensors,
-        definition.result,
-        torch._disable_dynamo(differentiable),
-    )
+    count, result = definition.tensors, definition.result
+    usual = torch._disable_dynamo(differentiable)
     # A mode, a transform or a subclass makes a call unlike any that has been remembered.
     run = repeating(lambda given: None if _is_watched(given[:count]) else definition.prepare(given))
     is_traced = torch.compiler.is_dynamo_compiling
     has_grad, any_wants = torch.is_grad_enabled, torch._C._any_requires_grad
 
     def kernel(*given: Any) -> Any:
+        if may_have_tangents():
+            refuse_tangents(*given[:count])
         may_have_symbols = (
             is_traced() or is_in_torch_dispatch_mode() or type(given[0]) not in PLAIN_TYPES
         )
