@@ -49,10 +49,10 @@ problems:
 
 
 def lacking(tool):
-    """Skips the test, unless this machine is meant to have every tool."""
+    """Skips the test or its whole file, unless this machine is meant to have every tool."""
     if os.environ.get("TILEWRIGHT_TEST_REQUIRE_TOOLS"):
         pytest.fail(f"a required tool is missing: {tool}")
-    pytest.skip(f"for want of a toolchain: {tool}")
+    pytest.skip(f"for want of a toolchain: {tool}", allow_module_level=True)
 
 
 def module(name):

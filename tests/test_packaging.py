@@ -81,3 +81,13 @@ def test_init_overwrites_nothing():
     Path("a/b.yaml").write_text("mine")
     assert "exists already" in tilewright("init", "a/b.yaml", status=2).stderr
     assert Path("a/b.yaml").read_text() == "mine"
+
+
+def test_the_tests_are_collected_without_the_extras():
+    extras = ("torch", "torchvision", "onnx", "onnxruntime", "distributed", "matplotlib")
+    script = (
+        f"import sys, pytest; sys.modules.update(dict.fromkeys({extras})); sys.exit(pytest.main())"
+    )
+    options = ("--collect-only", "-q", "-p", "no:cacheprovider", ROOT / "tests")
+    done = run(sys.executable, "-c", script, *options, TILEWRIGHT_TEST_REQUIRE_TOOLS="")
+    assert "for want of a toolchain: torch" in done.stdout
